@@ -1,0 +1,1 @@
+"""Benchmarks that the manual's figures come from. Run each as `python -m benchmarks.NAME`."""

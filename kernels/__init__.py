@@ -1,0 +1,1 @@
+"""One folder for each op, and `common` for what they share."""

@@ -1,0 +1,1 @@
+"""WGSL and planning that several ops share."""

@@ -1,0 +1,106 @@
+"""Plans that find the best element of each line, with `best.wgsl`."""
+
+from dataclasses import dataclass, replace
+
+from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, ceil_div
+
+from .lines import Lines, Tiling
+from .sizes import (
+    CACHE_LINE_BYTES,
+    CORES,
+    SECTOR_BYTES,
+    THREADS_TO_FILL,
+    choose_count,
+    clamp,
+    power_above,
+    power_below,
+    workgroup_size,
+)
+
+TUNABLES = ("ITEMS", "COLUMNS", "CHUNKS", "TEAM")
+# What one core reads in the time that a second dispatch costs.
+DISPATCH_BYTES = 256 * 2**10
+
+
+@dataclass(frozen=True)
+class Search:
+    lines: Lines
+    dtype: str
+    indices: str
+    """The output for the winners' indices. Their values go to `values`, if the op has that output."""
+    with_values: bool = False
+    smallest: bool = False
+    last_wins: bool = False
+
+    def whole(self, device: Capabilities, point: Point) -> Plan:
+        return Plan([self._dispatch(_whole_tiling(self.lines, device, point), {"indices": self.indices})])
+
+    def split(self, device: Capabilities, point: Point) -> Plan:
+        first = _split_tiling(self.lines, device, point)
+        winners = replace(self.lines, length=first.chunks, itemsize=4)
+        second = _whole_tiling(winners, device, Point())
+        to_scratch = {"values": "chunk_values", "indices": "chunk_indices"}
+        from_scratch = {"x": "chunk_values", "origins": "chunk_indices", "indices": self.indices}
+        return Plan(
+            [
+                replace(self, with_values=True)._dispatch(first, to_scratch),
+                self._dispatch(second, from_scratch),
+            ],
+            dict.fromkeys(to_scratch.values(), self.lines.scratch(first.chunks)),
+        )
+
+    def _dispatch(self, tiling: Tiling, aliases: dict[str, str]) -> Dispatch:
+        constants = tiling.constants(self.dtype, self.smallest)
+        constants |= {"LAST_WINS": self.last_wins, "with_values": self.with_values}
+        outputs = ["indices", "values"] if self.with_values else ["indices"]
+        reach = {"x": tiling.reach()} | dict.fromkeys(outputs, tiling.reach(tiling.chunks, 1))
+        return Dispatch("common/best.wgsl", tiling.grid, constants, reach, aliases)
+
+
+def can_split(lines: Lines) -> bool:
+    return lines.length >= 1024 and _narrowest_groups(lines) < 16 * CORES
+
+
+def should_split(lines: Lines) -> bool:
+    """Whether too few workgroups would each have too much to read."""
+    groups, nbytes = _narrowest_groups(lines), lines.size * lines.itemsize
+    # Sector-wide columns waste most of each request, so they count as fewer cores.
+    cores = min(groups, CORES) * (
+        1 if lines.inner * lines.itemsize <= SECTOR_BYTES or groups > 4 * CORES else 0.6
+    )
+    return can_split(lines) and nbytes / cores - nbytes / CORES > DISPATCH_BYTES
+
+
+def _narrowest_groups(lines: Lines) -> int:
+    return lines.outer * ceil_div(lines.inner * lines.itemsize, SECTOR_BYTES)
+
+
+def _whole_tiling(lines: Lines, device: Capabilities, point: Point) -> Tiling:
+    small = lines.size <= THREADS_TO_FILL
+    vector = lines.wide_vector(1 if small and (not lines.contiguous or lines.length <= 1024) else 16)
+    width = clamp(power_below(lines.count * lines.itemsize / CORES), SECTOR_BYTES, 4 * CACHE_LINE_BYTES)
+    columns = choose_count(
+        point, "COLUMNS", lines.columns(vector, min(width // (vector * lines.itemsize), 32)), 1024
+    )
+    items = clamp(power_below(lines.size / vector / THREADS_TO_FILL), 2, 8)
+    team = point.choose("TEAM", power_above(lines.positions(vector) / items))
+    teams = lines.outer * ceil_div(lines.inner, columns * (1 if lines.contiguous else vector))
+    most = 1024 if teams < 4 * CORES else 256
+    threads = workgroup_size(point, device, clamp(power_above(team * columns), 128, most))
+    items = choose_count(point, "ITEMS", 8)
+    return Tiling.over(lines, threads=threads, vector=vector, columns=columns, team=team, items=items)
+
+
+def _split_tiling(lines: Lines, device: Capabilities, point: Point) -> Tiling:
+    vector = lines.wide_vector()
+    threads = workgroup_size(point, device, 256)
+    columns = choose_count(point, "COLUMNS", lines.columns(vector, 32), 1024)
+    teams = lines.outer * ceil_div(lines.inner, columns * (1 if lines.contiguous else vector))
+    groups = clamp(lines.size // (vector * threads * 4), CORES // 2, 4 * CORES)
+    # Each chunk must also fit in a binding.
+    least = ceil_div(2 * lines.length * lines.inner * lines.itemsize, device.max_binding_bytes)
+    chunks = choose_count(point, "CHUNKS", max(groups // teams, least, 2), 2**16)
+    items = choose_count(point, "ITEMS", 8)
+    return Tiling.over(
+        lines, threads=threads, vector=vector, columns=columns, team=threads, items=items, chunks=chunks
+    )

@@ -1,0 +1,48 @@
+"""Arithmetic on sizes, and the figures of a large GPU that planners aim at."""
+
+from wgslbench.kernel import Capabilities, Point, Unsupported
+
+# WebGPU reveals none of these. Aiming too high costs a small GPU little, and aiming too low starves a large one.
+CORES = 132
+THREADS_TO_FILL = 2**17
+SECTOR_BYTES = 32
+CACHE_LINE_BYTES = 128
+VECTOR_BYTES = 16
+
+# Shaders unroll their items, so this bounds their size.
+MAX_ITEMS = 64
+
+
+def power_above(value: float) -> int:
+    """The least power of two that is at least `value`."""
+    return 1 << max(int(-(-value // 1)) - 1, 0).bit_length()
+
+
+def power_below(value: float) -> int:
+    """The greatest power of two that is at most `value`, or 1."""
+    return 1 << max(int(value).bit_length() - 1, 0)
+
+
+def clamp(value: int, low: int, high: int) -> int:
+    return min(max(value, low), high)
+
+
+def widest_vector(most: int, *extents: int) -> int:
+    """The greatest power of two, up to `most`, that divides all `extents`."""
+    return min([power_below(most), *(extent & -extent for extent in extents if extent)])
+
+
+def workgroup_size(point: Point, device: Capabilities, default: int) -> int:
+    threads = point.choose("WORKGROUP_SIZE", min(default, power_below(device.max_invocations)))
+    if threads != power_below(threads) or threads > device.max_invocations:
+        raise Unsupported(
+            f"WORKGROUP_SIZE must be a power of two up to {device.max_invocations}, not {threads}"
+        )
+    return threads
+
+
+def choose_count(point: Point, tunable: str, default: int, most: int = MAX_ITEMS) -> int:
+    count = point.choose(tunable, default)
+    if not 1 <= count <= most:
+        raise Unsupported(f"{tunable} must be from 1 to {most}, not {count}")
+    return count

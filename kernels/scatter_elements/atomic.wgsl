@@ -1,0 +1,68 @@
+// One pass over the updates, with the states in device memory. A thread takes ITEMS successive updates of
+// one line. Its `duty` is one of:
+//   clear   empty the states that updates aim at, which spares touching all the others
+//   apply   reduce the updates into the states
+//   finish  write the output elements that updates aim at
+
+# import "common/tensor.wgsl" as tensor with context
+# include "common/grid.wgsl"
+{{ tensor.input("indices", 0) }}
+{{ tensor.input("updates", 1) }}
+@group(0) @binding(2) var<storage, read_write> states: array<atomic<u32>>;
+# if duty == "finish"
+{{ tensor.input("data", 3) }}
+{{ tensor.output("output", 4, shared=true) }}
+# endif
+const SLOT_COUNT = OUTER * LENGTH * INNER;
+# include "reduction.wgsl"
+# include "states.wgsl"
+# include "pending.wgsl"
+
+const BATCHES = (COUNT + ITEMS - 1u) / ITEMS;
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn main(
+    @builtin(workgroup_id) group: vec3<u32>,
+    @builtin(local_invocation_index) thread: u32,
+# if pair_distances
+    @builtin(subgroup_invocation_id) lane: u32,
+    @builtin(subgroup_size) lanes: u32,
+# endif
+) {
+    if is_past_grid(group) {
+        return;
+    }
+    let id = cell_of(group).block * WORKGROUP_SIZE + thread;
+    let column = id % UPDATE_INNER;
+    let first = id / UPDATE_INNER % BATCHES * ITEMS;
+    let outer = id / (UPDATE_INNER * BATCHES);
+    let origin = {{ tensor.offset("outer", outer_strides) }} + {{ tensor.offset("column", inner_strides) }};
+
+    var slots = array({{ "NOWHERE, " * ITEMS }});
+    var own = array({{ "EMPTY, " * ITEMS }});
+# for item in range(ITEMS)
+    if outer < UPDATE_OUTER && first + {{ item }}u < COUNT {
+        let number = (outer * COUNT + first + {{ item }}u) * UPDATE_INNER + column;
+        let along = wrapped(indices_element(number));
+        slots[{{ item }}] = select(NOWHERE, origin + along * INNER, along < LENGTH);
+        own[{{ item }}] = state_of(updates_element(number), number);
+    }
+# endfor
+
+    var pending = NOTHING;
+# for item in range(ITEMS)
+    if slots[{{ item }}] != NOWHERE {
+        let slot = slots[{{ item }}];
+#   if duty == "clear"
+        set_state(slot, EMPTY);
+#   elif duty == "apply"
+        pending = hold(pending, slot, own[{{ item }}]);
+#   else
+        store_output(slot, vec4(finish(data_element(slot), get_state(slot))));
+#   endif
+    }
+# endfor
+# if duty == "apply"
+    flush_together(pending, lane, lanes);
+# endif
+}

@@ -1,0 +1,55 @@
+import math
+from collections.abc import Callable
+
+from wgslbench.kernel import Capabilities, Plan, Point, Problem, Route
+
+from . import atomic, owned
+from .geometry import Scatter
+
+TUNABLES = {
+    "WORKGROUP_SIZE": (128, 256, 512, 1024),
+    **dict.fromkeys(
+        ("COLUMNS", "SEGMENT", "CHUNKS", "ITEMS", "VECTOR", "ELEMENTS", "REPLICAS", "METHOD"), ()
+    ),
+}
+
+# A route that the model expects to be this many times slower than the best is not worth a try.
+HOPELESS = 8
+
+
+def _costs_us(problem: Problem, device: Capabilities) -> dict[str, float]:
+    """The model's time for each route that can run the problem."""
+    scatter = Scatter.of(problem)
+    if not scatter.updates.size:
+        return {"copy": 1}
+    costs = {"owned": owned.best_tile(scatter, device, split=False).cost_us}
+    state_bytes = 4 * scatter.words * scatter.data.size
+    if scatter.updates.length >= 256 and 2 * state_bytes <= device.max_binding_bytes:
+        costs["split"] = owned.best_tile(scatter, device, split=True).cost_us
+    if max(state_bytes, 4 * scatter.updates.size) <= device.max_binding_bytes:
+        costs["atomic"] = atomic.cost_us(scatter)
+    return costs
+
+
+def _route(name: str, plan: Callable[[Scatter, Capabilities, Point], Plan]) -> Route:
+    def is_within(factor: float) -> Callable[[Problem, Capabilities], bool]:
+        def test(problem: Problem, device: Capabilities) -> bool:
+            costs = _costs_us(problem, device)
+            return costs.get(name, math.inf) <= factor * min(costs.values())
+
+        return test
+
+    return Route(
+        name,
+        lambda problem, device, point: plan(Scatter.of(problem), device, point),
+        is_within(HOPELESS),
+        is_within(1),
+    )
+
+
+ROUTES = [
+    _route("owned", lambda scatter, device, point: owned.plan(scatter, device, point, split=False)),
+    _route("split", lambda scatter, device, point: owned.plan(scatter, device, point, split=True)),
+    _route("atomic", atomic.plan),
+    _route("copy", lambda scatter, device, point: Plan([scatter.sweep("copy")])),
+]

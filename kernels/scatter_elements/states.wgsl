@@ -1,0 +1,51 @@
+// States in `states`, which the includer declares as atomics in either address space.
+
+// The words of a slot lie SLOT_COUNT apart.
+# macro word(slot, number)
+&states[{{ slot }}{% if number %} + {{ number }}u * SLOT_COUNT{% endif %}]{{ "" -}}
+# endmacro
+
+fn set_state(slot: u32, state: State) {
+# for number in range(WORDS)
+    atomicStore({{ word("slot", number) }}, state[{{ number }}]);
+# endfor
+}
+
+fn get_state(slot: u32) -> State {
+    return State({% for number in range(3) %}{{ "atomicLoad(%s)" % word("slot", number) if number < WORDS else "0u" }}, {% endfor %});
+}
+
+fn apply(slot: u32, state: State) {
+# if natively
+    let before = atomic{{ natively }}({{ word("slot", 0) }}, state.x);
+#   if WORDS > 2
+    let carry = state.z + u32(before + state.x < before);
+    if carry != 0u {
+        atomicAdd({{ word("slot", 2) }}, carry);
+    }
+#   endif
+# elif METHOD == 2
+    var seen = atomicLoad({{ word("slot", 0) }});
+    loop {
+        let swap = atomicCompareExchangeWeak({{ word("slot", 0) }}, seen, combine_values(seen, state.x));
+        if swap.exchanged {
+            break;
+        }
+        seen = swap.old_value;
+    }
+# else
+    // Take what is there, combine, and put it back; whatever another thread left meanwhile goes round again.
+    // Unlike with compare-exchange, a collision loses no work: it pairs two values up.
+    var held = state.x;
+#   if METHOD == 1
+    held = atomicExchange({{ word("slot", 0) }}, held);
+#   endif
+    while held != EMPTY.x {
+        let taken = atomicExchange({{ word("slot", 0) }}, EMPTY.x);
+        held = atomicExchange({{ word("slot", 0) }}, combine_values(held, taken));
+    }
+# endif
+# if WORDS > 1
+    atomicAdd({{ word("slot", 1) }}, state.y);
+# endif
+}

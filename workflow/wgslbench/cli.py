@@ -1,0 +1,53 @@
+"""The `wgslbench` command."""
+
+import argparse
+import pkgutil
+import sys
+from importlib import metadata
+from pathlib import Path
+
+from wgslbench.errors import UserError
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="wgslbench", epilog="To check and time kernels, run: snakemake --cores 1 reports/smoke.html"
+    )
+    parser.add_argument("--version", action="version", version=metadata.version("wgslbench"))
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, function: str, summary: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary)
+        sub.set_defaults(function=f"wgslbench.commands.{function}")
+        return sub
+
+    init = command("init", "create:init", "start a workspace with the shipped kernels and cases")
+    init.add_argument("folder", type=Path, metavar="DIR")
+    new = command("new", "create:new", "add a small working kernel and case file to build on")
+    new.add_argument("op", metavar="OP", help="a name such as LeakyRelu")
+    query = command("query", "query:query", "run SQL on artifacts/results.duckdb")
+    query.add_argument("sql", metavar="SQL")
+    query.add_argument("--format", dest="style", choices=("table", "csv", "json"), default="table")
+    export = command("export", "export:export", "write each case's winning plan as WGSL and JSON")
+    export.add_argument("folder", type=Path, metavar="DIR")
+    page = command(
+        "figures", "figures:figures", "print a suite's geometric means and worst cases as Markdown"
+    )
+    page.add_argument("--suite", default="main")
+    for sub in (export, page):
+        sub.add_argument(
+            "--device", default="", metavar="TEXT", help="needed if several devices have results"
+        )
+    command("gc", "gc:collect", "delete stale tensors and plans; measurements stay")
+    return parser
+
+
+def main() -> None:
+    arguments = vars(_parser().parse_args())
+    try:
+        # Loaded by name, so that a command imports only what it needs.
+        pkgutil.resolve_name(arguments.pop("function"))(**arguments)
+    except BrokenPipeError:
+        sys.stdout = sys.stderr
+    except (UserError, OSError) as error:
+        sys.exit(f"error: {error}")

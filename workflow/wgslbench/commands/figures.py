@@ -1,0 +1,38 @@
+"""`figures`: the tables of the manual's benchmark page."""
+
+from pathlib import Path
+from typing import Any
+
+from wgslbench.commands.query import connect
+from wgslbench.peers.catalog import PEERS
+from wgslbench.store.devices import choose_device
+
+_HEADINGS = {
+    "means": "Geometric means",
+    "peers": "Speed-up over each peer",
+    "worst": "Furthest from the copy",
+    "losses": "Cases where a peer wins",
+    "absent": "Cases left out of a peer's mean",
+}
+
+
+def figures(suite: str, device: str) -> None:
+    queries = Path(__file__).with_name("figures.sql").read_text().split(";")[:-1]
+    with connect() as connection:
+        labels = connection.execute("SELECT DISTINCT device FROM best WHERE suite = ?", [suite]).fetchall()
+        label = choose_device({label for (label,) in labels}, device)
+        connection.execute(queries[0], {"device": label, "suite": suite})
+        methods = [method for (method,) in connection.execute(queries[1]).fetchall()]
+        print(f"Suite `{suite}` on {label}, timed by:\n\n" + "\n".join(f"- {method}" for method in methods))
+        for heading, sql in zip(_HEADINGS.values(), queries[2:], strict=True):
+            cursor = connection.execute(sql)
+            if rows := cursor.fetchall():
+                header = [column[0] for column in cursor.description]
+                lines = [" | ".join(map(_cell, row)) for row in (header, ["---"] * len(header), *rows)]
+                print(f"\n### {heading}\n\n" + "\n".join(f"| {line} |" for line in lines))
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.{2 if value < 10 else 1}f}"
+    return "" if value is None else PEERS[value].title if value in PEERS else str(value).replace("|", "\\|")

@@ -1,0 +1,50 @@
+-- figures.py runs these in order: the selection, the methods, and then one query for each table.
+
+CREATE TEMP TABLE ours AS FROM comparison WHERE device = $device AND suite = $suite;
+
+SELECT DISTINCT method
+FROM (FROM best UNION ALL BY NAME FROM peers) SEMI JOIN ours USING (device, op, case_name)
+WHERE time_us IS NOT NULL
+ORDER BY method;
+
+SELECT
+    coalesce(op, 'All') AS "Op",
+    count(time_us) AS "Cases",
+    geomean(over_copy) AS "Tuned / copy",
+    max(over_copy) AS "Worst",
+    geomean(default_us / copy_us) AS "Default / copy",
+    geomean(default_us / time_us) AS "Default / tuned",
+    geomean(speedup) AS "Best peer / tuned",
+    geomean(best_peer_us / default_us) AS "Best peer / default"
+FROM ours
+GROUP BY ROLLUP (op)
+ORDER BY op NULLS LAST;
+
+SELECT
+    coalesce(op, 'All') AS "Op",
+    geomean(peers.time_us / ours.time_us) FILTER (peer = 'torch_eager') AS torch_eager,
+    geomean(peers.time_us / ours.time_us) FILTER (peer = 'torch_compile') AS torch_compile,
+    geomean(peers.time_us / ours.time_us) FILTER (peer = 'ort_webgpu') AS ort_webgpu
+FROM ours JOIN peers USING (device, op, case_name)
+GROUP BY ROLLUP (op)
+HAVING count(*) > 0
+ORDER BY op NULLS LAST;
+
+SELECT op AS "Op", case_name AS "Case", route AS "Route", time_us AS "Time, µs", copy_us AS "Copy, µs", over_copy AS "Ratio"
+FROM ours
+WHERE over_copy IS NOT NULL
+QUALIFY row_number() OVER (PARTITION BY op ORDER BY over_copy DESC) <= 3
+ORDER BY op, over_copy DESC;
+
+SELECT
+    op AS "Op", case_name AS "Case", best_peer AS "Peer",
+    best_peer_us AS "Its time, µs", time_us AS "Ours, µs", copy_us AS "Copy, µs"
+FROM ours
+WHERE speedup < 1
+ORDER BY op, speedup;
+
+SELECT peer AS "Peer", op AS "Op", status AS "Status", count(*) AS "Cases"
+FROM peers SEMI JOIN ours USING (device, op, case_name)
+WHERE status <> 'pass'
+GROUP BY ALL
+ORDER BY ALL;

@@ -1,0 +1,58 @@
+"""`query`."""
+
+import csv
+import json
+import math
+import sys
+from typing import Any
+
+import duckdb
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from wgslbench.errors import UserError
+from wgslbench.locations import require_workspace
+
+
+def connect() -> duckdb.DuckDBPyConnection:
+    path = require_workspace() / "artifacts" / "results.duckdb"
+    if not path.is_file():
+        raise UserError("there are no results yet: run snakemake --cores 1 reports/smoke.html")
+    try:
+        return duckdb.connect(path, read_only=True)
+    except duckdb.Error as error:
+        raise UserError(f"{error}\nThe snakemake command builds a damaged database again.") from error
+
+
+def query(sql: str, style: str) -> None:
+    try:
+        with connect() as connection:
+            cursor = connection.execute(sql)
+            columns, rows = (
+                ([column[0] for column in cursor.description], cursor.fetchall()) if cursor else ([], [])
+            )
+    except duckdb.Error as error:
+        raise UserError(str(error)) from error
+    if style == "csv":
+        csv.writer(sys.stdout, lineterminator="\n").writerows([columns, *rows])
+    elif style == "json":
+        if len(set(columns)) < len(columns):
+            raise UserError("JSON needs a different name for each column: rename them with AS")
+        records = [dict(zip(columns, map(_for_json, row), strict=True)) for row in rows]
+        print(json.dumps(records, indent=1, default=str, ensure_ascii=False))
+    else:
+        table = Table(*(Column(Text(name), overflow="fold") for name in columns), box=None, pad_edge=False)
+        for row in rows:
+            table.add_row(*(Text(_for_reading(value)) for value in row))
+        # A pipe has no width to fit.
+        Console(width=None if sys.stdout.isatty() else 10**6).print(table)
+
+
+def _for_json(value: Any) -> Any:
+    """JSON has no NaN or infinity."""
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _for_reading(value: Any) -> str:
+    return "NULL" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,24 @@
+"""What the Snakefile calls."""
+
+import os
+import sys
+from typing import TYPE_CHECKING, Any
+
+from wgslbench.errors import UserError
+from wgslbench.worker.parent import WorkerSlot
+
+if TYPE_CHECKING:
+    from wgslbench.flow.session import Session
+
+
+def open_session(workflow: Any, config: dict[str, Any]) -> "Session":
+    # The worker imports wgpu while this process imports the rest.
+    worker = WorkerSlot(preload="wgslbench.gpu.jobs" if workflow.is_main_process else None)
+    # Arrow's own allocator keeps what it frees, and the worker needs that memory next.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    from wgslbench.flow.session import Session
+
+    try:
+        return Session(workflow, config, worker)
+    except UserError as error:
+        sys.exit(f"error: {error}")

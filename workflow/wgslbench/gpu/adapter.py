@@ -1,0 +1,79 @@
+"""Choose an adapter, and say what it can do."""
+
+import sys
+from collections.abc import Collection
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import wgpu
+from wgpu.backends.wgpu_native import _helpers, extras
+
+from wgslbench.errors import UserError
+from wgslbench.gpu import lavapipe
+from wgslbench.kernel.capabilities import Capabilities
+from wgslbench.store.devices import DeviceInfo
+
+_BEST_FIRST = ["DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU"]
+# wgpu does not enforce all limits, so planners get these and `link` checks them.
+_LIMITS = {
+    "max_invocations": "max-compute-invocations-per-workgroup",
+    "max_workgroup_bytes": "max-compute-workgroup-storage-size",
+    "max_workgroups": "max-compute-workgroups-per-dimension",
+    "max_storage_buffers": "max-storage-buffers-per-shader-stage",
+    "max_binding_bytes": "max-storage-buffer-binding-size",
+    "max_buffer_bytes": "max-buffer-size",
+}
+
+
+@cache
+def _adapters() -> list[Any]:
+    adapters = _enumerate()
+    if not adapters and sys.platform == "linux":
+        lavapipe.activate()
+        # An instance looks for drivers once, so the new one needs a new instance.
+        _helpers._the_instance = None
+        adapters = _enumerate()
+    return sorted(adapters, key=lambda adapter: _BEST_FIRST.index(adapter.info["adapter_type"]))
+
+
+def _enumerate() -> list[Any]:
+    # Left to itself, wgpu silently falls back to OpenGL.
+    extras.set_instance_extras(backends=["Primary"])
+    return list(wgpu.gpu.enumerate_adapters_sync())
+
+
+def find_adapter(text: str) -> Any:
+    """The best adapter whose description contains `text`."""
+    described = {_description(adapter): adapter for adapter in reversed(_adapters())}
+    for description, adapter in reversed(described.items()):
+        if text.lower() in description.lower():
+            return adapter
+    raise UserError(f"no adapter matches {text!r}. Found: {'; '.join(described) or 'none'}")
+
+
+def _description(adapter: Any) -> str:
+    info = adapter.info
+    kind = "CPU, software, lavapipe" if "llvmpipe" in info["device"] else info["adapter_type"]
+    return f"{info['device']} ({info['description']}, {info['backend_type']}, {kind})"
+
+
+def identify(adapter: Any, without: Collection[str]) -> DeviceInfo:
+    """`without` may hold "subgroups", "f16", "timestamps" and "limits", which stands for WebGPU's defaults."""
+    capabilities = Capabilities(
+        subgroups="subgroup" in adapter.features and "subgroups" not in without,
+        shader_f16="shader-f16" in adapter.features and "f16" not in without,
+    )
+    limits = {name: adapter.limits[limit] for name, limit in _LIMITS.items()}
+    if "limits" in without:
+        limits = {name: min(value, getattr(capabilities, name)) for name, value in limits.items()}
+    return DeviceInfo(
+        adapter=adapter.info["device"],
+        backend=adapter.info["backend_type"],
+        driver=adapter.info["description"],
+        wgpu=wgpu.__version__,
+        software=adapter.info["adapter_type"] == "CPU",
+        timestamps="timestamp-query" in adapter.features and "timestamps" not in without,
+        capabilities=replace(capabilities, **limits),
+        restrictions="+".join(sorted(without)),
+    )

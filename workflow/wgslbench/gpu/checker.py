@@ -1,0 +1,113 @@
+"""Run programs on poisoned buffers and judge what they leave behind."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from wgslbench.gpu.device import Device
+from wgslbench.gpu.executor import Runnable, allocate, as_tensor
+from wgslbench.kernel.check import Verdict
+from wgslbench.kernel.op import Array, Problem, Tensors
+from wgslbench.kernel.program import Program
+
+# No value is wrong under both: one reads as large and negative, the other as small and positive.
+FIRST_POISON, SECOND_POISON = 0xCD, 0x32
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    program: Program
+    runnable: Runnable
+    scratch: dict[str, Any]
+
+
+class Checker:
+    """One case's buffers, which all its programs share."""
+
+    def __init__(
+        self,
+        device: Device,
+        problem: Problem,
+        read_input: Callable[[str], Iterable[Array]],
+        judge: Callable[[Tensors], Verdict],
+        owner: ExitStack,
+    ) -> None:
+        self._device, self._problem, self._owner = device, problem, owner
+        self._read_input, self._judge = read_input, judge
+        self._buffers = allocate(device, problem.inputs | problem.outputs, owner)
+        self._input_digests = {name: self._upload(name) for name in problem.inputs}
+        # Most points give the same bytes, and comparing digests is far quicker than comparing numbers.
+        self._verdicts: dict[tuple[str, ...], Verdict] = {}
+
+    def prepare(self, program: Program) -> Candidate:
+        scratch = allocate(self._device, program.scratch, self._owner)
+        return Candidate(program, Runnable(self._device, program, self._buffers | scratch), scratch)
+
+    def check_first_run(self, candidate: Candidate, run: Callable[[], object]) -> Verdict:
+        self._poison(candidate.scratch, FIRST_POISON)
+        return self._check(candidate, FIRST_POISON, run)
+
+    def check_later_runs(self, candidate: Candidate, run: Callable[[], object]) -> Verdict:
+        """On the scratch that earlier runs left, and then on other garbage than the first time."""
+        verdict = self._check(candidate, SECOND_POISON, run)
+        if candidate.scratch and not verdict.fault:
+            self._poison(candidate.scratch, 0)
+            verdict = self._check(candidate, SECOND_POISON, run)
+        return Verdict(
+            verdict.max_error, verdict.fault and f"right on the first run, but on a later one {verdict.fault}"
+        )
+
+    def _check(self, candidate: Candidate, poison: int, run: Callable[[], object]) -> Verdict:
+        outputs = self._problem.outputs
+        self._poison({name: self._buffers[name] for name in outputs}, poison)
+        run()
+        raw = {name: self._device.read_all(self._buffers[name], self._buffers[name].size) for name in outputs}
+        key = tuple(xxhash.xxh3_128_hexdigest(raw[name][: outputs[name].nbytes].data) for name in outputs)
+        if key not in self._verdicts:
+            self._verdicts[key] = self._judge({name: as_tensor(raw[name], outputs[name]) for name in outputs})
+        faults = [*self._overruns(raw, poison), *self._changed_inputs(candidate.program)]
+        return Verdict.worst([self._verdicts[key], *(Verdict(fault=fault) for fault in faults)])
+
+    def _poison(self, buffers: Mapping[str, Any], byte: int) -> None:
+        for buffer in buffers.values():
+            self._device.fill(buffer, byte)
+
+    def _overruns(self, raw: Tensors, poison: int) -> Iterator[str]:
+        for name, tensor in self._problem.outputs.items():
+            # WGSL cannot store less than a word, so the rest of the last one is the kernel's to use.
+            end = tensor.nbytes + -tensor.nbytes % 4
+            if (touched := np.flatnonzero(raw[name][end:] != poison)).size:
+                first = (end + int(touched[0])) // tensor.itemsize
+                yield f"{name} was written past its end, first at element {first:,} ({touched.size:,} bytes changed)"
+
+    def _changed_inputs(self, program: Program) -> Iterator[str]:
+        # The device itself refuses writes through a read-only binding.
+        writable = {item.buffer for step in program.steps for item in step.bindings if item.writable}
+        for name in sorted(writable & set(self._problem.inputs)):
+            if self._digest(name) != self._input_digests[name]:
+                self._upload(name)
+                yield f"the input {name} was changed"
+
+    def _upload(self, name: str) -> str:
+        nbytes, digest = self._problem.inputs[name].nbytes, xxhash.xxh3_128()
+
+        def blocks() -> Iterator[Array]:
+            for block in self._read_input(name):
+                digest.update(np.ascontiguousarray(block).reshape(-1).view(np.uint8).data)
+                yield block
+
+        # A kernel that reads past an input's end must not find convenient zeros there.
+        self._device.fill(self._buffers[name], 0x7B, start=nbytes - nbytes % 4)
+        self._device.write(self._buffers[name], blocks())
+        digest.update(bytes(-nbytes % 4))
+        return digest.hexdigest()
+
+    def _digest(self, name: str) -> str:
+        nbytes, digest = self._problem.inputs[name].nbytes, xxhash.xxh3_128()
+        for piece in self._device.read(self._buffers[name], nbytes + -nbytes % 4):
+            digest.update(piece.data)
+        return digest.hexdigest()

@@ -1,0 +1,29 @@
+"""All that a folder under `kernels/` imports."""
+
+from wgslbench.errors import InvalidProblem, Unsupported
+from wgslbench.kernel.capabilities import Capabilities
+from wgslbench.kernel.check import Verdict, compare, compare_all
+from wgslbench.kernel.op import FLOATS, NUMBERS, Array, Op, Problem, Tensors, TensorType
+from wgslbench.kernel.plan import Dispatch, Plan, Point, Reach, Route, ceil_div
+
+__all__ = [
+    "FLOATS",
+    "NUMBERS",
+    "Array",
+    "Capabilities",
+    "Dispatch",
+    "InvalidProblem",
+    "Op",
+    "Plan",
+    "Point",
+    "Problem",
+    "Reach",
+    "Route",
+    "TensorType",
+    "Tensors",
+    "Unsupported",
+    "Verdict",
+    "ceil_div",
+    "compare",
+    "compare_all",
+]

@@ -1,0 +1,121 @@
+"""Turn shader templates into plain WGSL, remembering where each line came from."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from jinja2.ext import Extension
+from jinja2.lexer import Token, TokenStream
+
+_MARK = re.compile("\x01([^\x02]*)\x02")
+_COMMENT_EDGE = re.compile(r"//|/\*|\*/")
+_ENABLE = re.compile(r"\s*(enable|requires|diagnostic)\b")
+
+
+@dataclass(frozen=True)
+class Shader:
+    name: str
+    code: str
+    """Without comments and blank lines, so that editing those changes no cache key."""
+    origins: tuple[str, ...]
+    """`file:line` for each line of `code`."""
+    files: tuple[str, ...]
+
+
+class _MarkOrigins(Extension):
+    """Put a mark with the file and line before every piece of literal text."""
+
+    def filter_stream(self, stream: TokenStream) -> Iterator[Token]:
+        for token in stream:
+            if token.type == "data":
+                lines = enumerate(token.value.split("\n"), token.lineno)
+                text = "\n".join(f"\x01{stream.name}:{at}\x02{line}" if line else "" for at, line in lines)
+                token = Token(token.lineno, "data", text)
+            yield token
+
+
+class Renderer(jinja2.Environment):
+    """Renders the templates under one folder. A line that starts with `#` is a Jinja statement."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(
+            loader=jinja2.FileSystemLoader(folder, encoding="utf-8-sig"),
+            extensions=[_MarkOrigins],
+            line_statement_prefix="#",
+            undefined=jinja2.StrictUndefined,
+            keep_trailing_newline=True,
+            auto_reload=False,
+        )
+        self.globals.update(min=min, max=max, zip=zip)
+        self._prefix = folder.name
+        self._loaded: set[str] = set()
+
+    def join_path(self, template: str, parent: str) -> str:
+        """A bare name is a neighbour of the file that names it."""
+        path = template if "/" in template else posixpath.join(posixpath.dirname(parent), template)
+        self._loaded.add(path)
+        return path
+
+    def shader(self, name: str, variables: Mapping[str, Any]) -> Shader:
+        self._loaded = {name}
+        lines = list(_code_lines(self.get_template(name).render(variables), f"{name}:1"))
+        code = "\n".join(text for text, _ in lines)
+        undeclared = set(re.findall(r"\b[A-Z]\w*", code)) - set(re.findall(r"\nconst\s+(\w+)", f"\n{code}"))
+        constants = [
+            (f"const {key} = {_literal(value)};", f"{name}:1")
+            for key, value in variables.items()
+            if key.isupper() and key in undeclared and isinstance(value, int | float)
+        ]
+        directives = [line for line in lines if _ENABLE.match(line[0])]
+        body = [line for line in lines if line not in directives]
+        # wgpu rejects the directive that browsers require for subgroups. An export puts it back.
+        lines = [
+            *(line for line in directives if line[0].split() != ["enable", "subgroups;"]),
+            *constants,
+            *body,
+        ]
+        files = self._loaded | {origin.rpartition(":")[0] for _, origin in lines}
+        return Shader(
+            f"{self._prefix}/{name}",
+            "".join(f"{text}\n" for text, _ in lines),
+            tuple(f"{self._prefix}/{origin}" for _, origin in lines),
+            tuple(sorted(f"{self._prefix}/{file}" for file in files)),
+        )
+
+
+def _literal(value: float) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, int):
+        return f"{value}u" if value >= 0 else f"{value}i"
+    return f"{value!r}f"
+
+
+def _code_lines(rendered: str, origin: str) -> Iterator[tuple[str, str]]:
+    """Each line that holds code, with its origin."""
+    depth = 0
+    for line in rendered.split("\n"):
+        pieces = _MARK.split(line)
+        marked = zip(pieces[1::2], pieces[2::2], strict=True)
+        origin = next((mark for mark, text in marked if text.strip()), origin)
+        text, depth = _without_comments("".join(pieces[::2]), depth)
+        if text.strip():
+            yield text.rstrip(), origin
+
+
+def _without_comments(line: str, depth: int) -> tuple[str, int]:
+    """`depth` counts open block comments, which nest in WGSL."""
+    kept, resume = "", 0
+    for edge in _COMMENT_EDGE.finditer(line):
+        if depth == 0 and edge[0] == "//":
+            return kept + line[resume : edge.start()], 0
+        if edge[0] == "/*":
+            kept += "" if depth else line[resume : edge.start()] + " "
+            depth += 1
+        elif edge[0] == "*/" and depth:
+            depth, resume = depth - 1, edge.end()
+    return kept + ("" if depth else line[resume:]), depth

@@ -1,0 +1,155 @@
+"""ONNX Runtime's WebGPU provider, with tensors on the device, a captured graph and no CPU fallback."""
+
+import os
+import time
+from functools import cache
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime_ep_webgpu
+
+from wgslbench.gpu.device import open_device
+from wgslbench.gpu.timing import timer_for
+from wgslbench.kernel.op import Array, Op, Problem, Tensors
+from wgslbench.peers import trial
+from wgslbench.store.devices import DeviceInfo
+from wgslbench.store.measurements import Outcome
+from wgslbench.store.stored_case import StoredCase
+
+OPSET = 18
+BATCH_US = 8000
+MAX_OUTPUT_BYTES = 2**29
+
+
+@cache
+def _runtime(software: bool) -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    os.environ["ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER"] = str(int(software))
+    import onnxruntime
+
+    onnxruntime.register_execution_provider_library("webgpu", onnxruntime_ep_webgpu.get_library_path())
+    return onnxruntime
+
+
+def time_webgpu(case: StoredCase, device: DeviceInfo) -> Outcome:
+    # Opened first, so that Dawn finds the same driver. Its work also holds the clock, which this peer's would not.
+    timer = timer_for(open_device(device.adapter))
+    runtime, inputs = _runtime(device.software), case.read_inputs()
+    # A captured graph replays dispatches only, so an op that is a plain buffer copy must run without one.
+    for captured in (True, False):
+        try:
+            model = _Model(runtime, case.kernel.op, case.problem, inputs, 1, captured)
+            verdict = trial.judge(case, inputs, model.replayed_outputs())
+        except Exception as error:
+            if not type(error).__module__.startswith("onnxruntime") and not isinstance(error, RuntimeError):
+                raise
+            return trial.lacking(error)
+        if not verdict.fault:
+            break
+    room = MAX_OUTPUT_BYTES // max(sum(tensor.nbytes for tensor in case.problem.outputs.values()), 1)
+    calls = max(1, min(trial.MAX_CALLS, room, round(BATCH_US / model.wall_us(1))))
+    if calls > 1 and not verdict.fault:
+        model = _Model(runtime, case.kernel.op, case.problem, inputs, calls, captured)
+        model.wall_us(2)
+    runs = max(1, min(100, round(BATCH_US / model.wall_us(1))))
+
+    def sample() -> tuple[float, bool]:
+        # Runs do not wait and only a read-back does, so the slope leaves its cost out.
+        slope, slowed = timer.watch(lambda: model.wall_us(1 + runs) - model.wall_us(1))
+        return max(slope, 0) / runs / calls, slowed
+
+    return trial.timed(
+        verdict, sample, device, f"{'captured graph' if captured else 'no capture'}, slope of wall time"
+    )
+
+
+class _Model:
+    """`calls` copies of the op's node, each with outputs of its own."""
+
+    def __init__(
+        self, runtime: Any, op: Op, problem: Problem, inputs: Tensors, calls: int, captured: bool
+    ) -> None:
+        self._runtime, self._names = runtime, list(problem.outputs)
+        graph = _graph(op, problem, calls)
+        options = runtime.SessionOptions()
+        options.log_severity_level = 4
+        options.enable_mem_pattern = False
+        # It would merge the copies into one.
+        options.graph_optimization_level = runtime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+        provider = next(
+            item for item in runtime.get_ep_devices() if item.ep_name == onnxruntime_ep_webgpu.get_ep_name()
+        )
+        options.add_provider_for_devices(
+            [provider], {"enableGraphCapture": str(int(captured)), "preserveDevice": "1"}
+        )
+        self._session = runtime.InferenceSession(graph.SerializeToString(), options, enable_fallback=False)
+        self._binding = self._session.io_binding()
+        self._values = {name: self._upload(array) for name, array in inputs.items()}
+        for name in inputs:
+            self._binding.bind_ortvalue_input(name, self._values[name])
+        for output in graph.graph.output:
+            tensor = output.type.tensor_type
+            shape, dtype = (
+                [dim.dim_value for dim in tensor.shape.dim],
+                onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type),
+            )
+            self._values[output.name] = self._session.create_ortvalue_from_shape_and_type(
+                shape, dtype.type, "webgpu"
+            )
+            self._binding.bind_ortvalue_output(output.name, self._values[output.name])
+        self._flag = self._upload(np.zeros(4, np.float32))
+
+    def replayed_outputs(self) -> dict[str, Array]:
+        self.wall_us(2)
+        firsts = {name: self._values[f"{name}:0"] for name in self._names}
+        for value in firsts.values():
+            self._runtime.copy_tensors(
+                [self._runtime.OrtValue.ortvalue_from_numpy(self._like(value, 77))], [value]
+            )
+        self.wall_us(1)
+        return {name: self._download(value) for name, value in firsts.items()}
+
+    def wall_us(self, runs: int) -> float:
+        start = time.perf_counter()
+        for _ in range(runs):
+            self._session.run_with_iobinding(self._binding)
+        self._download(self._flag)
+        return (time.perf_counter() - start) * 1e6
+
+    def _like(self, value: Any, fill: int) -> Array:
+        return np.full(value.shape(), fill, onnx.helper.tensor_dtype_to_np_dtype(value.element_type()))
+
+    def _upload(self, array: Array) -> Any:
+        value = self._session.create_ortvalue_from_shape_and_type(
+            list(array.shape), array.dtype.type, "webgpu"
+        )
+        self._runtime.copy_tensors([self._runtime.OrtValue.ortvalue_from_numpy(array)], [value])
+        return value
+
+    def _download(self, value: Any) -> Array:
+        array = self._like(value, 0)
+        self._runtime.copy_tensors([value], [self._runtime.OrtValue.ortvalue_from_numpy(array)])
+        return array
+
+
+def _graph(op: Op, problem: Problem, calls: int) -> Any:
+    """An op's `args` follow its tensors, as int64 inputs."""
+    helper = onnx.helper
+    inputs = [
+        helper.make_tensor_value_info(
+            name, helper.np_dtype_to_tensor_dtype(np.dtype(tensor.dtype)), tensor.shape
+        )
+        for name, tensor in problem.inputs.items()
+    ]
+    scalars = [
+        onnx.numpy_helper.from_array(np.array([problem.attrs[name]], np.int64), name) for name in op.args
+    ]
+    attrs = {name: problem.attrs[name] for name in op.attrs}
+    names = [[f"{name}:{call}" for name in problem.outputs] for call in range(calls)]
+    nodes = [helper.make_node(op.name, [*problem.inputs, *op.args], outputs, **attrs) for outputs in names]
+    outputs = [helper.make_empty_tensor_value_info(name) for own in names for name in own]
+    graph = helper.make_graph(nodes, op.name, inputs, outputs, scalars)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=10)
+    return onnx.shape_inference.infer_shapes(model)

@@ -1,0 +1,114 @@
+"""PyTorch, eager and compiled: in a CUDA graph on an NVIDIA GPU, and on the CPU beside a software adapter."""
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import torch
+
+from wgslbench.kernel.op import Problem
+from wgslbench.peers import trial
+from wgslbench.store.devices import DeviceInfo
+from wgslbench.store.measurements import Outcome
+from wgslbench.store.stored_case import StoredCase
+
+# Several workers compile side by side, and each would start a pool of its own.
+os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
+BATCH_US = 2000
+
+
+def time_eager(case: StoredCase, device: DeviceInfo) -> Outcome:
+    return _time(case, device, compiled=False)
+
+
+def time_compiled(case: StoredCase, device: DeviceInfo) -> Outcome:
+    return _time(case, device, compiled=True)
+
+
+def compile_ahead(cases: list[StoredCase], device: DeviceInfo) -> None:
+    """Fill Inductor's cache on disk."""
+    for case in cases:
+        with suppress(Exception):
+            zeros = {
+                name: torch.zeros(tensor.shape, dtype=getattr(torch, tensor.dtype), device=_place(device))
+                for name, tensor in case.problem.inputs.items()
+            }
+            _function(case, compiled=True)(**_prepared(case, zeros))
+
+
+def _place(device: DeviceInfo) -> str | None:
+    """PyTorch's name for the hardware that the adapter runs on."""
+    if device.software:
+        return "cpu"
+    cards = range(torch.cuda.device_count())
+    return next(
+        (f"cuda:{index}" for index in cards if torch.cuda.get_device_name(index) == device.adapter), None
+    )
+
+
+def _function(case: StoredCase, compiled: bool) -> Callable[..., dict[str, Any]]:
+    build: Callable[[Problem], Callable[..., dict[str, Any]]] | None = case.kernel.peer_hook("torch_function")
+    if not build:
+        raise NotImplementedError(f"kernels/{case.kernel.folder}/peer.py has no torch_function")
+    if not compiled:
+        return build(case.problem)
+    # Otherwise it would count each case as a recompilation, and give up after a few.
+    torch.compiler.reset()
+    function: Callable[..., dict[str, Any]] = torch.compile(
+        build(case.problem), dynamic=False, fullgraph=True
+    )
+    return function
+
+
+def _prepared(case: StoredCase, tensors: dict[str, Any]) -> dict[str, Any]:
+    prepare = case.kernel.peer_hook("torch_inputs")
+    return dict(prepare(case.problem, tensors)) if prepare else tensors
+
+
+def _time(case: StoredCase, device: DeviceInfo, compiled: bool) -> Outcome:
+    if not (place := _place(device)):
+        return trial.lacking(f"PyTorch has no CUDA device named {device.adapter}")
+    inputs = case.read_inputs()
+    tensors = _prepared(case, {name: torch.from_numpy(array).to(place) for name, array in inputs.items()})
+    try:
+        function = _function(case, compiled)
+        outputs = function(**tensors)
+    except RuntimeError as error:
+        return trial.lacking(error)
+    verdict = trial.judge(case, inputs, {name: tensor.cpu().numpy() for name, tensor in outputs.items()})
+    if place == "cpu":
+        return trial.timed(
+            verdict, lambda: _by_wall(lambda: function(**tensors)), device, "wall time on the CPU"
+        )
+    with torch.cuda.device(place):
+        return trial.timed(verdict, _graph_sampler(lambda: function(**tensors)), device, "CUDA graph, events")
+
+
+def _by_wall(call: Callable[[], object]) -> tuple[float, bool]:
+    start = time.perf_counter()
+    call()
+    return (time.perf_counter() - start) * 1e6, False
+
+
+def _graph_sampler(call: Callable[[], object]) -> Callable[[], tuple[float, bool]]:
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for _ in range(trial.MAX_CALLS):
+            call()
+
+    def replay(count: int) -> float:
+        start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+        # The untimed replay keeps the GPU busy while the timed ones are queued.
+        graph.replay()
+        start.record()
+        for _ in range(count):
+            graph.replay()
+        end.record()
+        end.synchronize()
+        return float(start.elapsed_time(end)) * 1000 / count
+
+    count = max(1, round(BATCH_US / replay(1)))
+    # An open CUDA context holds the clock up by itself.
+    return lambda: (replay(count) / trial.MAX_CALLS, False)

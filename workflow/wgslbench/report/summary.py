@@ -1,0 +1,45 @@
+"""The few lines that a run ends with."""
+
+import math
+from collections import defaultdict
+
+from wgslbench.report.rows import Row, Scope, geomean
+
+MAX_LINES = 5
+
+
+def by_cause(rows: list[Row]) -> dict[tuple[str, str], list[Row]]:
+    """Failing cases, grouped by status and message: one broken line usually fails many."""
+    causes = defaultdict(list)
+    for row in rows:
+        if row.failures:
+            causes[row.shown["status"], row.shown["message"]].append(row)
+    return causes
+
+
+def largest_changes(rows: list[Row]) -> list[Row]:
+    moved = [row for row in rows if row.change.kind in ("faster", "slower")]
+    return sorted(moved, key=lambda row: -abs(math.log(row.change.ratio)))
+
+
+def summarise(scope: Scope, rows: list[Row], ran: int) -> str:
+    causes = by_cause(rows)
+    counts = {"ran": ran, "cached": len(rows) - ran, "failed": sum(map(len, causes.values()))}
+    notes = {
+        "unsupported": sum(row.best["status"] == "unsupported" for row in rows),
+        "timed on a slowed device": sum(bool(row.best["suspect"]) for row in rows),
+    }
+    counts |= {name: count for name, count in notes.items() if count}
+    lines = [f"{len(rows)} cases: {', '.join(f'{name} {count}' for name, count in counts.items())}"]
+    for (status, message), failed in list(causes.items())[:MAX_LINES]:
+        others = f" and {len(failed) - 1} more" if len(failed) > 1 else ""
+        lines.append(f"  {status}: {failed[0].best['op']} {failed[0].best['case_name']}{others}: {message}")
+    if len(causes) > MAX_LINES:
+        lines.append(f"  and {len(causes) - MAX_LINES} more causes")
+    for row in largest_changes(rows)[:MAX_LINES]:
+        times = f"{row.change.before_us:,.1f} -> {row.best['time_us']:,.1f} us"
+        lines.append(f"  {row.change.kind}: {row.best['op']} {row.best['case_name']}: {times}")
+    if over_copy := geomean(row.over_copy for row in rows):
+        devices = "; ".join(sorted({row.best["device"] for row in rows}))
+        lines.append(f"{over_copy:.2f}x a copy's time (geometric mean) on {devices}")
+    return "\n".join([*lines, f"Report: reports/{scope.preset}.html"])

@@ -1,0 +1,1 @@
+"""Case files: their schema, formulas and seeded tensors."""

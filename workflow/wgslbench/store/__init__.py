@@ -1,0 +1,1 @@
+"""Everything under `artifacts/`: cache keys, paths and file formats."""

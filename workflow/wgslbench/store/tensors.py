@@ -1,0 +1,78 @@
+"""Tensors as Parquet: a flat column for each, with the shapes in the file's metadata."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wgslbench.errors import UserError
+from wgslbench.kernel.op import Array, Tensors, TensorType
+from wgslbench.store.files import atomic
+
+FORMAT_VERSION = 1
+ROW_GROUP = 2**22
+# Random data does not compress, and without these Parquet runs at the speed of the disk.
+_PLAIN = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+
+
+def write_blocks(path: Path, types: Mapping[str, TensorType], blocks: Iterable[Tensors]) -> None:
+    """Each block continues some of the columns; the others are null in its rows."""
+    header = {"version": FORMAT_VERSION, "shapes": {name: tensor.shape for name, tensor in types.items()}}
+    columns = [
+        pa.field(name, pa.from_numpy_dtype(tensor.dtype), len(types) > 1) for name, tensor in types.items()
+    ]
+    schema = pa.schema(columns, {"wgslbench": json.dumps(header)})
+    with atomic(path) as partial, pq.ParquetWriter(partial, schema, **_PLAIN) as writer:
+        for block in blocks:
+            rows = len(next(iter(block.values())))
+            arrays = [block.get(column.name, None) for column in columns]
+            filled = [
+                pa.nulls(rows, c.type) if a is None else a for a, c in zip(arrays, columns, strict=True)
+            ]
+            writer.write_table(pa.table(filled, schema=schema), row_group_size=ROW_GROUP)
+
+
+def write_tensors(path: Path, tensors: Tensors) -> None:
+    types = {name: TensorType(array.shape, array.dtype.name) for name, array in tensors.items()}
+    flat = {name: array.reshape(-1) for name, array in tensors.items()}
+    starts = ((name, start) for name, array in flat.items() for start in range(0, array.size, ROW_GROUP))
+    write_blocks(path, types, ({name: flat[name][start : start + ROW_GROUP]} for name, start in starts))
+
+
+def write_failure(path: Path, message: str) -> None:
+    """Stand in for tensors that cannot be made. Reading the file raises the message."""
+    header = json.dumps({"version": FORMAT_VERSION, "failure": message})
+    with atomic(path) as partial:
+        pq.write_table(pa.table({"nothing": pa.nulls(0)}, metadata={"wgslbench": header}), partial)
+
+
+def read_blocks(path: Path, name: str) -> Iterator[Array]:
+    with _open(path) as file:
+        for group in range(file.num_row_groups):
+            column = file.read_row_group(group, [name], use_threads=False).column(0)
+            if not column.null_count:
+                yield column.to_numpy()
+
+
+def read_tensors(path: Path) -> dict[str, Array]:
+    with _open(path) as file:
+        schema = file.schema_arrow
+    tensors = {}
+    for name, shape in json.loads(schema.metadata[b"wgslbench"])["shapes"].items():
+        flat, start = np.empty(math.prod(shape), schema.field(name).type.to_pandas_dtype()), 0
+        for block in read_blocks(path, name):
+            flat[start : start + block.size] = block
+            start += block.size
+        tensors[name] = flat.reshape(shape)
+    return tensors
+
+
+def _open(path: Path) -> pq.ParquetFile:
+    file = pq.ParquetFile(path)
+    if failure := json.loads(file.schema_arrow.metadata[b"wgslbench"]).get("failure"):
+        raise UserError(failure)
+    return file
