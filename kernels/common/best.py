@@ -17,7 +17,7 @@ from .sizes import (
     workgroup_size,
 )
 
-TUNABLES = ("ITEMS", "COLUMNS", "CHUNKS", "TEAM")
+TUNABLES = ("ITEMS", "COLUMNS", "CHUNKS", "TEAM", "VECTOR")
 # What one core reads in the time that a second dispatch costs.
 DISPATCH_BYTES = 256 * 2**10
 
@@ -75,32 +75,48 @@ def _narrowest_groups(lines: Lines) -> int:
     return lines.outer * ceil_div(lines.inner * lines.itemsize, SECTOR_BYTES)
 
 
+def _vector(lines: Lines, point: Point) -> int:
+    """A vector across strided lines multiplies the cost of the reduction, which only a long read pays back."""
+    if lines.contiguous:
+        most = 1 if lines.size <= THREADS_TO_FILL and lines.length <= 1024 else 16
+    else:
+        most = 4 // lines.itemsize if lines.size <= 32 * THREADS_TO_FILL else 16
+    return lines.wide_vector(choose_count(point, "VECTOR", most))
+
+
 def _whole_tiling(lines: Lines, device: Capabilities, point: Point) -> Tiling:
-    small = lines.size <= THREADS_TO_FILL
-    vector = lines.wide_vector(1 if small and (not lines.contiguous or lines.length <= 1024) else 16)
-    width = clamp(power_below(lines.count * lines.itemsize / CORES), SECTOR_BYTES, 4 * CACHE_LINE_BYTES)
-    columns = choose_count(
-        point, "COLUMNS", lines.columns(vector, min(width // (vector * lines.itemsize), 32)), 1024
-    )
-    items = clamp(power_below(lines.size / vector / THREADS_TO_FILL), 2, 8)
-    team = point.choose("TEAM", power_above(lines.positions(vector) / items))
+    vector = _vector(lines, point)
+    across = clamp(power_above(lines.count / CORES / vector), 1, 32)
+    columns = choose_count(point, "COLUMNS", lines.columns(vector, across), 1024)
+    items = clamp(power_below(4 * lines.size / vector / THREADS_TO_FILL), 4, 16)
+    team = point.choose("TEAM", power_above(lines.positions(vector) / items / 1.125))
+    if lines.contiguous:
+        team = max(team, min(SECTOR_BYTES // (vector * lines.itemsize), power_below(lines.positions(vector))))
     teams = lines.outer * ceil_div(lines.inner, columns * (1 if lines.contiguous else vector))
-    most = 1024 if teams < 4 * CORES else 256
-    threads = workgroup_size(point, device, clamp(power_above(team * columns), 128, most))
-    items = choose_count(point, "ITEMS", 8)
-    return Tiling.over(lines, threads=threads, vector=vector, columns=columns, team=team, items=items)
+    threads = workgroup_size(
+        point, device, clamp(power_above(team * columns), 128, 1024 if teams < 4 * CORES else 256)
+    )
+    items = choose_count(point, "ITEMS", 18 if lines.contiguous or vector == 1 else 8)
+    return Tiling.over(
+        lines,
+        threads=threads,
+        vector=vector,
+        columns=columns,
+        team=team,
+        items=min(items, 13 if vector > 1 and threads > 512 else items),
+    )
 
 
 def _split_tiling(lines: Lines, device: Capabilities, point: Point) -> Tiling:
-    vector = lines.wide_vector()
+    vector = _vector(lines, point)
     threads = workgroup_size(point, device, 256)
     columns = choose_count(point, "COLUMNS", lines.columns(vector, 32), 1024)
     teams = lines.outer * ceil_div(lines.inner, columns * (1 if lines.contiguous else vector))
-    groups = clamp(lines.size // (vector * threads * 4), CORES // 2, 4 * CORES)
+    groups = clamp(lines.size // (max(vector, 4) * threads * 4), CORES // 2, 4 * CORES)
     # Each chunk must also fit in a binding.
     least = ceil_div(2 * lines.length * lines.inner * lines.itemsize, device.max_binding_bytes)
     chunks = choose_count(point, "CHUNKS", max(groups // teams, least, 2), 2**16)
-    items = choose_count(point, "ITEMS", 8)
+    items = choose_count(point, "ITEMS", 16 if lines.contiguous or vector == 1 else 4)
     return Tiling.over(
         lines, threads=threads, vector=vector, columns=columns, team=threads, items=items, chunks=chunks
     )

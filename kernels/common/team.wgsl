@@ -19,8 +19,8 @@ const lanes = 1u;
 
 // Declares `name(values, thread, lanes)`, which reduces `width` values at once. All threads must call it.
 // `operation` is Max, Min or Add. With `repeated`, it may be called again before the next barrier.
-# macro reduction(name, type, operation, width=1, repeated=false)
-#   set values = "array<%s, %d>" % (type, width)
+# macro reduction(name, scalar, operation, width=1, repeated=false)
+#   set type = scalar if width == 1 else "vec%d<%s>" % (width, scalar)
 #   set span = TEAM * COLUMNS
 fn {{ name }}_of_two(a: {{ type }}, b: {{ type }}) -> {{ type }} {
     return {{ "a + b" if operation == "Add" else operation.lower() ~ "(a, b)" }};
@@ -44,77 +44,61 @@ fn {{ name }}_in_subgroup(own: {{ type }}, lanes: u32) -> {{ type }} {
 }
 
 #   if TEAM > 1
-var<workgroup> {{ name }}_exchange: array<array<{{ type }}, WORKGROUP_SIZE>, {{ width }}>;
+var<workgroup> {{ name }}_exchange: array<{{ type }}, WORKGROUP_SIZE>;
 #   endif
 
-fn {{ name }}(own: {{ values }}, thread: u32, lanes: u32) -> {{ values }} {
-    var values = own;
+fn {{ name }}(own: array<{{ scalar }}, {{ width }}>, thread: u32, lanes: u32) -> array<{{ scalar }}, {{ width }}> {
+    var value = {{ type }}({% for slot in range(width) %}own[{{ slot }}], {% endfor %});
 #   if TEAM > 1
     let place = thread % {{ span }}u;
     let first = thread - place;
 #     if use_subgroups and COLUMNS == 1
     // Each subgroup reduces its own values, and then the results of all the team's subgroups.
-#       for slot in range(width)
-    values[{{ slot }}] = {{ name }}_in_subgroup(values[{{ slot }}], lanes);
-#       endfor
+    value = {{ name }}_in_subgroup(value, lanes);
     if TEAM > lanes {
         {{ "workgroupBarrier();" if repeated }}
-#       for slot in range(width)
-        {{ name }}_exchange[{{ slot }}][thread] = values[{{ slot }}];
-#       endfor
+        {{ name }}_exchange[thread] = value;
         workgroupBarrier();
         let lane = thread % lanes;
-#       for slot in range(width)
-        {
-            var value = {{ name }}_exchange[{{ slot }}][first + lane * lanes % TEAM + lane];
-#         if operation == "Add"
-            value = select({{ type }}(), value, lane * lanes < TEAM);
-#         endif
-            if TEAM > lanes * lanes {
-                for (var other = (lane + lanes) * lanes; other < TEAM; other += lanes * lanes) {
-                    value = {{ name }}_of_two(value, {{ name }}_exchange[{{ slot }}][first + other]);
-                }
+        value = {{ name }}_exchange[first + lane * lanes % TEAM + lane];
+#       if operation == "Add"
+        value = select({{ type }}(), value, lane * lanes < TEAM);
+#       endif
+        if TEAM > lanes * lanes {
+            for (var other = (lane + lanes) * lanes; other < TEAM; other += lanes * lanes) {
+                value = {{ name }}_of_two(value, {{ name }}_exchange[first + other]);
             }
-            values[{{ slot }}] = subgroup{{ operation }}(value);
         }
-#       endfor
+        value = subgroup{{ operation }}(value);
     }
 #     else
     // Fold the team in workgroup memory down to one subgroup, which each subgroup then reduces.
     if {{ span }}u > lanes {
         {{ "workgroupBarrier();" if repeated }}
-#       for slot in range(width)
-        {{ name }}_exchange[{{ slot }}][thread] = values[{{ slot }}];
-#       endfor
+        {{ name }}_exchange[thread] = value;
         workgroupBarrier();
         let kept = max(lanes, COLUMNS);
-#       for level in range(TEAM.bit_length() // 2)
-        // Four to one, which halves the barriers.
-        if {{ span // 4 ** level }}u > kept {
-            let distance = max({{ span // 4 ** (level + 1) }}u, kept);
+#       for level in range((TEAM.bit_length() + 1) // 3)
+#         set width_left = span // 8 ** level
+        // Eight to one, for fewer barriers.
+        if {{ width_left }}u > kept {
+            let distance = max({{ width_left // 8 }}u, kept);
             if place < distance {
-#         for slot in range(width)
-#           for other in (1, 2, 3)
-                if {{ other }}u * distance < {{ span // 4 ** level }}u {
-                    let other = {{ name }}_exchange[{{ slot }}][thread + {{ other }}u * distance];
-                    values[{{ slot }}] = {{ name }}_of_two(values[{{ slot }}], other);
+#         for other in range(1, 8)
+                if {{ other }}u * distance < {{ width_left }}u {
+                    value = {{ name }}_of_two(value, {{ name }}_exchange[thread + {{ other }}u * distance]);
                 }
-#           endfor
-                {{ name }}_exchange[{{ slot }}][thread] = values[{{ slot }}];
 #         endfor
+                {{ name }}_exchange[thread] = value;
             }
             workgroupBarrier();
         }
 #       endfor
-#       for slot in range(width)
-        values[{{ slot }}] = {{ name }}_exchange[{{ slot }}][first + place % kept];
-#       endfor
+        value = {{ name }}_exchange[first + place % kept];
     }
-#       for slot in range(width)
-    values[{{ slot }}] = {{ name }}_in_subgroup(values[{{ slot }}], lanes);
-#       endfor
+    value = {{ name }}_in_subgroup(value, lanes);
 #     endif
 #   endif
-    return values;
+    return array({% for slot in range(width) %}value{{ "[%d]" % slot if width > 1 }}, {% endfor %});
 }
 # endmacro

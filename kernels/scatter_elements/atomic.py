@@ -4,7 +4,7 @@ from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, TensorType, ce
 
 from ..common.sizes import CORES, THREADS_TO_FILL, choose_count, clamp, power_below, workgroup_size
 from .geometry import Scatter, pair_distances, strides
-from .owned import CORE_BYTES_PER_US, DISPATCH_US
+from .owned import BYTES_PER_US, DISPATCH_US
 
 # For updates that each land in another sector.
 ATOMICS_PER_US = 60e3
@@ -29,7 +29,7 @@ def cost_us(scatter: Scatter) -> float:
         moved += 8 * scatter.words * (not _is_sparse(scatter))
     return (
         dispatches * DISPATCH_US
-        + moved * data.size / CORES / CORE_BYTES_PER_US
+        + moved * data.size / BYTES_PER_US
         + atomics * scatter.updates.size / ATOMICS_PER_US
     )
 
@@ -44,7 +44,7 @@ def plan(scatter: Scatter, device: Capabilities, point: Point) -> Plan:
     constants = scatter.constants() | {
         "WORKGROUP_SIZE": threads,
         "ITEMS": items,
-        "METHOD": point.choose("METHOD", 0),
+        "mostly_empty": not _works_in_place(scatter) and updates.size <= 2 * data.size,
         "outer_strides": strides(scatter.outer_axes, data.length * data.inner),
         "inner_strides": strides(scatter.inner_axes, 1),
     }

@@ -49,14 +49,14 @@ fn main(
     }
 # endfor
 
-    var pending = NOTHING;
+    var pending = Pending(slots[0], EMPTY);
 # for item in range(ITEMS)
     if slots[{{ item }}] != NOWHERE {
         let slot = slots[{{ item }}];
 #   if duty == "clear"
         set_state(slot, EMPTY);
 #   elif duty == "apply"
-        pending = hold(pending, slot, own[{{ item }}]);
+        pending.state = hold_or_apply(pending, slot, own[{{ item }}]);
 #   else
         store_output(slot, vec4(finish(data_element(slot), get_state(slot))));
 #   endif

@@ -19,11 +19,16 @@ from ..common.sizes import (
 from .geometry import Scatter, pair_distances
 
 DISPATCH_US = 2.2
-CORE_BYTES_PER_US = 60e3
-CORE_VISITS_PER_US = 16e3
-CORE_HITS_PER_US = 5e3
+BYTES_PER_US = 4e6
+CLOCKS_PER_US = 2000
+# Of one core. A request for part of a cache line takes as long as one for all of it.
+BYTES_PER_CLOCK = 50
+REQUEST_CLOCKS = 2
+VISIT_CLOCKS = 0.08
+HIT_CLOCKS = 0.2
+SLOT_CLOCKS = 0.25
 MAX_CHUNKS = 64
-MAX_REPLICAS = 16
+MAX_REPLICAS = 32
 # Segments begin on a multiple of this, so that data moves in whole vectors.
 SEGMENT_UNIT = 32
 
@@ -46,18 +51,33 @@ class Tile:
     def cost_us(self) -> float:
         data, updates, grid = self.scatter.data, self.scatter.updates, self.grid
 
-        def row_bytes(itemsize: int) -> int:
-            return max(self.columns * itemsize, SECTOR_BYTES if self.columns < data.inner else 0)
+        def memory_clocks(rows: float, itemsize: int) -> float:
+            width = self.columns * itemsize
+            return rows * (
+                width / BYTES_PER_CLOCK
+                if self.columns == data.inner
+                else max(width / BYTES_PER_CLOCK, REQUEST_CLOCKS)
+            )
 
-        visits = updates.length / self.chunks
-        moved = visits * (row_bytes(4) + row_bytes(data.itemsize))
-        moved += self.segment * (
-            2 * row_bytes(data.itemsize) if self.chunks == 1 else self.scatter.words * row_bytes(4)
+        visits, segments = updates.length / self.chunks, grid["segment"]
+        results = self.scatter.words * 4 if self.chunks > 1 else data.itemsize
+        memory = (
+            memory_clocks(visits, 4)
+            + memory_clocks(visits, data.itemsize)
+            + 3 * memory_clocks(self.segment, results)
         )
-        work = visits * self.columns * (1 / CORE_VISITS_PER_US + 1 / CORE_HITS_PER_US / grid["segment"])
-        waves = ceil_div(grid["segment"] * grid["tile"] * self.chunks * data.outer, CORES)
-        merging = DISPATCH_US + self.chunks * self.scatter.words * data.size * 4 / CORES / CORE_BYTES_PER_US
-        return DISPATCH_US + waves * (moved / CORE_BYTES_PER_US + work) + (merging if self.chunks > 1 else 0)
+        # A subgroup pays for a hit if any of its threads has one.
+        hit_share = 1 - (1 - 1 / segments) ** 32
+        work = (
+            self.columns
+            * (visits * (VISIT_CLOCKS + HIT_CLOCKS * hit_share) + self.segment * SLOT_CLOCKS)
+            * (1 + self.scatter.words)
+            / 2
+        )
+        waves = ceil_div(segments * grid["tile"] * self.chunks * data.outer, CORES)
+        own_us = DISPATCH_US + waves * (max(memory, work) + min(memory, work) / 2) / CLOCKS_PER_US
+        merged_bytes = data.size * (self.chunks * results + 2 * data.itemsize)
+        return own_us + (DISPATCH_US + merged_bytes / BYTES_PER_US if self.chunks > 1 else 0)
 
 
 def _slots(scatter: Scatter, device: Capabilities) -> int:
@@ -93,9 +113,13 @@ def plan(scatter: Scatter, device: Capabilities, point: Point, split: bool) -> P
 
     groups = grid["segment"] * grid["tile"] * chunks * data.outer
     load = ceil_div(updates.length, chunks) * columns
-    wanted = max(load / 4, area / 8) if groups <= 2 * CORES else max(load / 16, area / 16)
+    wanted = max(load / 4, area / 8) if groups <= 2 * CORES else max(load / 16, area / 8)
     threads = workgroup_size(point, device, clamp(power_above(wanted), 256, 1024))
-    most_vector = choose_count(point, "VECTOR", 4 if load >= 4 * threads or updates.length <= 16 else 1, 4)
+    seldom_hits = bool(point.choose("METHOD", grid["segment"] >= SELDOM_SEGMENTS))
+    # Across columns, single elements keep a subgroup's threads in different banks.
+    wants_vectors = data.contiguous and (load >= 4 * threads or updates.length <= 16)
+    most_vector = choose_count(point, "VECTOR", 4 if wants_vectors else 1, 4)
+    seldom_hits &= data.contiguous or most_vector == 1
     if data.contiguous:
         vector, across = widest_vector(most_vector, updates.length), 1
     else:
@@ -109,7 +133,9 @@ def plan(scatter: Scatter, device: Capabilities, point: Point, split: bool) -> P
     )
     rows = power_below(min(rows, _slots(scatter, device) // area, max(8 * threads // load, 1)))
     down = min(power_below(threads // (rows * across)), power_above(positions))
-    steps = ceil_div(positions, down * choose_count(point, "ITEMS", 2 if vector > 1 else 4))
+    steps = ceil_div(
+        positions, down * choose_count(point, "ITEMS", 4 if positions <= 4 * down or vector == 1 else 2)
+    )
     items = ceil_div(positions, down * steps)
 
     is_contiguous = area == data.length * data.inner
@@ -120,12 +146,17 @@ def plan(scatter: Scatter, device: Capabilities, point: Point, split: bool) -> P
         4 if split else VECTOR_BYTES // data.itemsize, max(rows * area // threads, 4 // data.itemsize)
     )
     data_vector = widest_vector(most_data, run, whole)
-    pitch = ceil_div(rows * area, data_vector) * data_vector
-    # More threads than elements to aim at would queue up.
+    # Enough for a subgroup's threads never to collide, where that is little beside the updates.
     replicas = min(
-        power_below(_slots(scatter, device) / (pitch + 1)), MAX_REPLICAS, down, power_below(load / area / 2)
+        MAX_REPLICAS // across, down, _slots(scatter, device) / (rows * area + data_vector), load / area / 4
     )
-    replicas = choose_count(point, "REPLICAS", replicas if down * 4 > segment else 1)
+    replicas = power_below(choose_count(point, "REPLICAS", power_below(replicas)))
+    is_even = (
+        (rows * down * across, chunks * steps * items * down * (vector if data.contiguous else 1))
+        == (threads, updates.length)
+        and (updates.outer, updates.inner) == (data.outer, data.inner)
+        and data.outer % rows == data.inner % columns == 0
+    )
 
     constants = scatter.constants() | {
         "WORKGROUP_SIZE": threads,
@@ -139,10 +170,12 @@ def plan(scatter: Scatter, device: Capabilities, point: Point, split: bool) -> P
         "VECTOR": vector,
         "DATA_VECTOR": data_vector,
         "REPLICAS": replicas,
-        "PITCH": pitch + (replicas > 1),
-        "METHOD": point.choose("METHOD", 0),
+        "SLOTS": 1 if data.contiguous else vector,
+        "PLANES": data_vector if data.contiguous else vector,
+        "IS_EVEN": is_even,
+        "mostly_empty": False,
+        "prefetch": point.choose("METHOD", 1),
         "is_contiguous": is_contiguous,
-        "prefetches": not split and ceil_div(rows * area, threads * data_vector) <= 4,
         "outer_axes": scatter.outer_axes,
         "inner_axes": scatter.inner_axes,
         "pair_distances": pair_distances(device, across * replicas, down // replicas),

@@ -15,16 +15,49 @@
 # endif
 
 const TILE = ROWS * SEGMENT * COLUMNS;
-// A small tile is kept several times over, so that neighbouring threads do not collide.
-const SLOT_COUNT = REPLICAS * PITCH;
+// Threads lie ACROSS the columns, then DOWN the updates of a row, then over the rows.
+// A vector lies along the axis if there is only one column, and else across the columns.
+const ACROSS = COLUMNS / SLOTS;
+const POSITIONS = COUNT / (VECTOR / SLOTS);
+
+// The elements of a vector lie in separate planes, and a small tile is kept REPLICAS times over, side by side.
+// Both let neighbouring threads use different banks.
+const PLANE = (TILE + PLANES - 1u) / PLANES * REPLICAS;
+const SLOT_COUNT = PLANES * PLANE;
 var<workgroup> states: array<atomic<u32>, WORDS * SLOT_COUNT>;
 # include "reduction.wgsl"
 # include "states.wgsl"
 # include "pending.wgsl"
 
-// Threads read DATA_VECTOR neighbours each, which would all start in the same few banks.
-fn slot_of(place: u32) -> u32 {
-    return place ^ (place / 32u % DATA_VECTOR);
+fn slot_in_plane(plane: u32, line: u32, replica: u32, across: u32) -> u32 {
+    return plane * PLANE + line * (REPLICAS * ACROSS) + (replica * ACROSS + across);
+}
+
+// For the element `part` of an update vector that aims `along` the segment of `row`.
+fn slot_of(row: u32, along: u32, part: u32, thread: u32) -> u32 {
+    let line = row * SEGMENT + along;
+# if INNER == 1
+    return slot_in_plane(line % PLANES, line / PLANES, thread % REPLICAS, 0u);
+# else
+    return slot_in_plane(part, line, thread / ACROSS % REPLICAS, thread % ACROSS);
+# endif
+}
+
+// The state of the element `part` of the tile's number'th data vector.
+fn total_at(number: u32, part: u32) -> State {
+# if DATA_VECTOR % PLANES == 0
+    let plane = part % PLANES;
+    let cell = number * (DATA_VECTOR / PLANES) + part / PLANES;
+# else
+    let plane = (number * DATA_VECTOR + part) % PLANES;
+    let cell = (number * DATA_VECTOR + part) / PLANES;
+# endif
+    let line = cell / ACROSS;
+    var total = get_state(slot_in_plane(plane, line, line % REPLICAS, cell % ACROSS));
+# for replica in range(1, REPLICAS)
+    total = combine(total, get_state(slot_in_plane(plane, line, (line + {{ replica }}u) % REPLICAS, cell % ACROSS)));
+# endfor
+    return total;
 }
 
 // Where the place'th element of the tile lies in the output, or NOWHERE.
@@ -60,12 +93,58 @@ fn {{ name }}(in_data: u32) -> u32 {
 {{ counterpart("update_row", outer_axes) }}
 {{ counterpart("update_column", inner_axes) }}
 
-// Threads lie ACROSS the columns, then DOWN the updates of a row, then over the rows.
-// A vector lies along the axis if there is only one column, and else across the columns.
-# set SLOTS = 1 if INNER == 1 else VECTOR
-const ACROSS = COLUMNS / {{ SLOTS }}u;
-const RUN = VECTOR / {{ SLOTS }}u;
-const POSITIONS = COUNT / RUN;
+// One step's updates. An index of NOWHERE_ALONG stands where there is none.
+struct Batch {
+    indices: array<vec4<u32>, ITEMS>,
+    updates: array<vec4<u32>, ITEMS>,
+}
+const NOWHERE_ALONG = 0x7fffffffu;
+
+fn vector_index(origin: u32, position: u32) -> u32 {
+    return origin + position * (UPDATE_INNER / SLOTS);
+}
+
+fn load_batch(origin: u32, first: u32, end: u32) -> Batch {
+    var batch = Batch();
+# for item in range(ITEMS)
+    batch.indices[{{ item }}] = vec4(NOWHERE_ALONG);
+    if IS_EVEN || first + {{ item * DOWN }}u < end {
+        batch.indices[{{ item }}] = indices_vector(vector_index(origin, first + {{ item * DOWN }}u));
+#   if not seldom_hits
+        batch.updates[{{ item }}] = updates_vector(vector_index(origin, first + {{ item * DOWN }}u));
+#   endif
+    }
+# endfor
+    return batch;
+}
+
+fn store_results(cell: Cell, number: u32, index: u32, originals: vec4<u32>) {
+    if index == NOWHERE {
+        return;
+    }
+    let totals = array({% for part in range(DATA_VECTOR) %}total_at(number, {{ part }}u), {% endfor %});
+# if CHUNKS == 1
+    var results = vec4(0u);
+#   for part in range(DATA_VECTOR)
+    {{ tensor.put("output", "results", part, "finish(%s, totals[%d])" % (tensor.low("data", "originals", part), part)) }}
+#   endfor
+    store_output(index / DATA_VECTOR, results);
+# else
+#   for word in range(WORDS)
+    let start{{ word }} = ({{ word }}u * CHUNKS + cell.chunk) * OUTER * LENGTH * INNER;
+    store_partials((start{{ word }} + index) / DATA_VECTOR, vec4({% for part in range(4) %}totals[{{ part % DATA_VECTOR }}][{{ word }}], {% endfor %}));
+#   endfor
+# endif
+}
+
+fn load_originals(index: u32) -> vec4<u32> {
+# if CHUNKS == 1
+    if index != NOWHERE {
+        return data_vector(index / DATA_VECTOR);
+    }
+# endif
+    return vec4(0u);
+}
 
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(
@@ -81,109 +160,83 @@ fn main(
     }
     let cell = cell_of(group);
     let row = thread / (ACROSS * DOWN);
-    let column = thread % ACROSS * {{ SLOTS }}u;
     let outer = update_row(cell.block * ROWS + row);
-    let inner = update_column(cell.tile * COLUMNS + column);
-    let has_updates = row < ROWS && outer != NOWHERE && inner != NOWHERE;
+    let inner = update_column(cell.tile * COLUMNS + thread % ACROSS * SLOTS);
     let origin = (outer * COUNT * UPDATE_INNER + inner) / VECTOR;
-    let replica = thread / ACROSS % REPLICAS * PITCH;
-    let tile_start = row * SEGMENT * COLUMNS + column;
-    var position = cell.chunk * STEPS * ITEMS * DOWN + thread / ACROSS % DOWN;
+    let end = select(0u, POSITIONS, row < ROWS && outer != NOWHERE && inner != NOWHERE);
+    let segment_start = cell.segment * SEGMENT;
+    var first = cell.chunk * STEPS * ITEMS * DOWN + thread / ACROSS % DOWN;
 
-    // Loads start before the states are cleared, and a step ahead of their use.
-    var next_indices = array<vec4<u32>, ITEMS>();
-    var next_updates = array<vec4<u32>, ITEMS>();
-# macro load_next(first)
-#   for item in range(ITEMS)
-    if has_updates && {{ first }} + {{ item * DOWN }}u < POSITIONS {
-        let index = origin + ({{ first }} + {{ item * DOWN }}u) * (UPDATE_INNER / {{ SLOTS }}u);
-        next_indices[{{ item }}] = indices_vector(index);
-        next_updates[{{ item }}] = updates_vector(index);
-    }
-#   endfor
-# endmacro
-{{ load_next("position") }}
-# set data_items = range(0, ROWS * SEGMENT * COLUMNS, WORKGROUP_SIZE * DATA_VECTOR)
-# if prefetches
-    var originals = array<vec4<u32>, {{ data_items | length }}>();
-#   for first in data_items
-    let index{{ loop.index0 }} = output_index(cell, {{ first }}u + thread * DATA_VECTOR);
-    if index{{ loop.index0 }} != NOWHERE {
-        originals[{{ loop.index0 }}] = data_vector(index{{ loop.index0 }} / DATA_VECTOR);
-    }
-#   endfor
-# endif
-# for first in range(0, REPLICAS * PITCH, WORKGROUP_SIZE)
-    {{ "if thread < %du" % (REPLICAS * PITCH - first) if REPLICAS * PITCH - first < WORKGROUP_SIZE }} {
-        set_state({{ first }}u + thread, EMPTY);
+    // Loads start before the states are cleared.
+    var batch = load_batch(origin, first, end);
+# set data_turns = (ROWS * SEGMENT * COLUMNS - 1) // (WORKGROUP_SIZE * DATA_VECTOR) + 1
+# for turn in range(data_turns) if data_turns <= 4
+    let index{{ turn }} = output_index(cell, ({{ turn }}u * WORKGROUP_SIZE + thread) * DATA_VECTOR);
+    let originals{{ turn }} = load_originals(index{{ turn }});
+# endfor
+# for slot in range(0, PLANES * ((ROWS * SEGMENT * COLUMNS - 1) // PLANES + 1) * REPLICAS, WORKGROUP_SIZE)
+    {{ "if %du + thread < SLOT_COUNT" % slot if loop.last }} {
+        set_state({{ slot }}u + thread, EMPTY);
     }
 # endfor
     workgroupBarrier();
 
-    var pending = array({{ "NOTHING, " * SLOTS }});
+    var pending = array<Pending, SLOTS>();
+# for slot in range(SLOTS)
+    let aim{{ slot }} = wrapped(batch.indices[0][{{ slot }}]) - segment_start;
+    pending[{{ slot }}] = Pending(select(NOWHERE, slot_of(row, aim{{ slot }}, {{ slot }}u, thread), aim{{ slot }} < SEGMENT), EMPTY);
+# endfor
     {{ "for (var step = 1u; step <= STEPS; step++)" if STEPS > 1 }} {
-        let these_indices = next_indices;
-        let these_updates = next_updates;
+        let current = batch;
 # if STEPS > 1
         if step < STEPS {
-{{ load_next("position + ITEMS * DOWN") }}
+            batch = load_batch(origin, first + ITEMS * DOWN, end);
         }
 # endif
-# for item in range(ITEMS)
-        if has_updates && position < POSITIONS {
-            let number = (origin + position * (UPDATE_INNER / {{ SLOTS }}u)) * VECTOR;
-#   for part in range(VECTOR)
-            let along{{ part }} = wrapped(these_indices[{{ item }}][{{ part }}]) - cell.segment * SEGMENT;
-            if along{{ part }} < SEGMENT {
-                let slot = replica + slot_of(tile_start + along{{ part }} * COLUMNS + {{ part % SLOTS }}u);
-                let state = state_of({{ tensor.low("updates", "these_updates[%d]" % item, part) }}, number + {{ part }}u);
-                pending[{{ part % SLOTS }}] = hold(pending[{{ part % SLOTS }}], slot, state);
-            }
+# if seldom_hits
+        // Some thread of a subgroup hits at most places, but each hits at few. So mark them, and go back to those.
+        var hits = 0u;
+#   for item in range(ITEMS)
+#     for part in range(VECTOR)
+        hits |= select(0u, {{ 2 ** (item * VECTOR + part) }}u, wrapped(current.indices[{{ item }}][{{ part }}]) - segment_start < SEGMENT);
+#     endfor
 #   endfor
+        while hits != 0u {
+            let hit = firstTrailingBit(hits);
+            hits &= hits - 1u;
+            let number = vector_index(origin, first + hit / VECTOR * DOWN) * VECTOR + hit % VECTOR;
+            let slot = slot_of(row, wrapped(indices_element(number)) - segment_start, 0u, thread);
+            pending[0].state = hold_or_apply(pending[0], slot, state_of(updates_element(number), number));
         }
-        position += DOWN;
-# endfor
+# else
+#   for item in range(ITEMS)
+#     for part in range(VECTOR)
+        {
+            let along = wrapped(current.indices[{{ item }}][{{ part }}]) - segment_start;
+            if along < SEGMENT {
+                let number = vector_index(origin, first + {{ item * DOWN }}u) * VECTOR + {{ part }}u;
+                let state = state_of({{ tensor.low("updates", "current.updates[%d]" % item, part) }}, number);
+                pending[{{ part % SLOTS }}].state = hold_or_apply(pending[{{ part % SLOTS }}], slot_of(row, along, {{ part }}u, thread), state);
+            }
+        }
+#     endfor
+#   endfor
+# endif
+        first += ITEMS * DOWN;
     }
 # for slot in range(SLOTS)
     flush_together(pending[{{ slot }}], lane, lanes);
 # endfor
     workgroupBarrier();
 
-# if prefetches
-#   for first in data_items
-    store_results(cell, {{ first }}u + thread * DATA_VECTOR, index{{ loop.index0 }}, originals[{{ loop.index0 }}]);
+# if data_turns <= 4
+#   for turn in range(data_turns)
+    store_results(cell, {{ turn }}u * WORKGROUP_SIZE + thread, index{{ turn }}, originals{{ turn }});
 #   endfor
 # else
-    for (var place = thread * DATA_VECTOR; place < TILE; place += WORKGROUP_SIZE * DATA_VECTOR) {
-        let index = output_index(cell, place);
-        store_results(cell, place, index, {{ "data_vector(min(index, OUTER * LENGTH * INNER - 1u) / DATA_VECTOR)" if CHUNKS == 1 else "vec4(0u)" }});
+    for (var number = thread; number * DATA_VECTOR < TILE; number += WORKGROUP_SIZE) {
+        let index = output_index(cell, number * DATA_VECTOR);
+        store_results(cell, number, index, load_originals(index));
     }
-# endif
-}
-
-fn total_at(place: u32) -> State {
-    var total = get_state(slot_of(place));
-# for replica in range(1, REPLICAS)
-    total = combine(total, get_state({{ replica }}u * PITCH + slot_of(place)));
-# endfor
-    return total;
-}
-
-fn store_results(cell: Cell, place: u32, index: u32, originals: vec4<u32>) {
-    if index == NOWHERE {
-        return;
-    }
-# if CHUNKS == 1
-    var results = vec4(0u);
-#   for part in range(DATA_VECTOR)
-    {{ tensor.put("output", "results", part, "finish(%s, total_at(place + %du))" % (tensor.low("data", "originals", part), part)) }}
-#   endfor
-    store_output(index / DATA_VECTOR, results);
-# else
-    let totals = array({% for part in range(DATA_VECTOR) %}total_at(place + {{ part }}u), {% endfor %});
-#   for number in range(WORDS)
-    let plane{{ number }} = ({{ number }}u * CHUNKS + cell.chunk) * OUTER * LENGTH * INNER;
-    store_partials((plane{{ number }} + index) / DATA_VECTOR, vec4({% for part in range(4) %}totals[{{ part % DATA_VECTOR }}][{{ number }}], {% endfor %}));
-#   endfor
 # endif
 }

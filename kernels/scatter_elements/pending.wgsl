@@ -1,5 +1,5 @@
-// Updates that collide are combined before they reach an atomic: first within a thread, which holds one
-// update back until the next goes elsewhere, and at the end within its subgroup.
+// Updates that collide are combined before they reach an atomic: a thread holds back those that
+// aim where its first one did, and at the end its subgroup combines what its threads hold.
 
 const NOWHERE = 0xffffffffu;
 
@@ -8,25 +8,17 @@ struct Pending {
     state: State,
 }
 
-const NOTHING = Pending(NOWHERE, EMPTY);
-
 // Negative indices wrap. One that is out of range stays out of range.
 fn wrapped(index: u32) -> u32 {
     return min(index, index + LENGTH);
 }
 
-fn flush(pending: Pending) {
-    if pending.slot != NOWHERE {
-        apply(pending.slot, pending.state);
+// Returns the pending state.
+fn hold_or_apply(pending: Pending, slot: u32, state: State) -> State {
+    if slot != pending.slot {
+        apply(slot, state);
     }
-}
-
-fn hold(pending: Pending, slot: u32, state: State) -> Pending {
-    if slot == pending.slot {
-        return Pending(slot, combine(pending.state, state));
-    }
-    flush(pending);
-    return Pending(slot, state);
+    return select(pending.state, combine(pending.state, state), slot == pending.slot);
 }
 
 // `pair_distances` are how far apart the threads are that may aim at one slot.
@@ -43,7 +35,9 @@ fn flush_together(own: Pending, lane: u32, lanes: u32) {
         pending.slot = select(pending.slot, NOWHERE, collides && (lane & {{ distance }}u) != 0u);
     }
 # endfor
-    flush(pending);
+    if pending.slot != NOWHERE {
+        apply(pending.slot, pending.state);
+    }
 }
 
 # if not pair_distances

@@ -15,6 +15,11 @@ fn get_state(slot: u32) -> State {
     return State({% for number in range(3) %}{{ "atomicLoad(%s)" % word("slot", number) if number < WORDS else "0u" }}, {% endfor %});
 }
 
+fn take_and_put(slot: u32, value: u32) -> u32 {
+    let taken = atomicExchange({{ word("slot", 0) }}, EMPTY.x);
+    return atomicExchange({{ word("slot", 0) }}, combine_values(value, taken));
+}
+
 fn apply(slot: u32, state: State) {
 # if natively
     let before = atomic{{ natively }}({{ word("slot", 0) }}, state.x);
@@ -24,25 +29,18 @@ fn apply(slot: u32, state: State) {
         atomicAdd({{ word("slot", 2) }}, carry);
     }
 #   endif
-# elif METHOD == 2
-    var seen = atomicLoad({{ word("slot", 0) }});
-    loop {
-        let swap = atomicCompareExchangeWeak({{ word("slot", 0) }}, seen, combine_values(seen, state.x));
-        if swap.exchanged {
-            break;
-        }
-        seen = swap.old_value;
-    }
 # else
     // Take what is there, combine, and put it back; whatever another thread left meanwhile goes round again.
     // Unlike with compare-exchange, a collision loses no work: it pairs two values up.
-    var held = state.x;
-#   if METHOD == 1
-    held = atomicExchange({{ word("slot", 0) }}, held);
-#   endif
-    while held != EMPTY.x {
-        let taken = atomicExchange({{ word("slot", 0) }}, EMPTY.x);
-        held = atomicExchange({{ word("slot", 0) }}, combine_values(held, taken));
+    // The first try stands outside the loop, which costs wgpu a counter.
+    var left = {{ "atomicExchange(%s, state.x)" % word("slot", 0) if mostly_empty else "take_and_put(slot, state.x)" }};
+    if left != EMPTY.x {
+        loop {
+            left = take_and_put(slot, left);
+            if left == EMPTY.x {
+                break;
+            }
+        }
     }
 # endif
 # if WORDS > 1

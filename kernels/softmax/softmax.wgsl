@@ -1,76 +1,41 @@
-// Softmax over lines that a team holds in registers, so that each element is read once.
-// A line's statistics are its peak and the sum of exp(x - peak). For lines too long for that, the same
-// shader runs twice: once to write each chunk's statistics, and once to merge them and normalise.
+// Softmax. Each thread sums up its elements as a peak and the sum of exp(x - peak), and the team merges those.
+// With STEPS = 1 the elements stay in registers and are read once; otherwise they are read again to normalise.
+// When lines are split, this runs twice: to write each chunk's statistics, and to merge them and normalise.
 
 # import "common/tensor.wgsl" as tensor with context
 # import "common/team.wgsl" as team with context
 # set merges = "statistics_in" in tensors
 # set normalises = "statistics_out" not in tensors
-# set is_half = dtype == "float16"
-# set stores_halves = is_half and VECTOR == 1 and device.shader_f16
 # include "common/lines.wgsl"
-
+# include "statistics.wgsl"
 # if merges
 @group(0) @binding(2) var<storage, read> statistics_in: array<vec2<u32>>;
 # endif
-# if not normalises
-@group(0) @binding(1) var<storage, read_write> statistics_out: array<vec2<u32>>;
-# elif stores_halves
-enable f16;
-@group(0) @binding(1) var<storage, read_write> y: array<f16>;
-# elif ragged
-{{ tensor.shared_output("y", 1) }}
+# if normalises
+#   include "store.wgsl"
 # else
-{{ tensor.output("y", 1, VECTOR) }}
+@group(0) @binding(1) var<storage, read_write> statistics_out: array<vec2<u32>>;
 # endif
 {{ team.declare_lanes() }}
 {{ team.reduction("team_peaks", "u32", "Max", SLOTS) }}
 {{ team.reduction("team_sums", "f32", "Add", SLOTS) }}
 
-const EXPONENT = {{ "0x7c000000u" if is_half else "0x7f800000u" }};
-
-// From the top bits of a word.
-fn float_of(element: u32) -> f32 {
-    return {{ "unpack2x16float(element).y" if is_half else "bitcast<f32>(element)" }};
+fn merged_over_team(own: Statistics, thread: u32, lanes: u32) -> Statistics {
+    let keys = team_peaks(own.keys, thread, lanes);
+    return Statistics(keys, team_sums(rebased(own, keys).sums, thread, lanes));
 }
 
-fn weight(value: f32, peak: f32) -> f32 {
-    return select(exp(value - peak), 0.0, bitcast<u32>(value) == 0xff800000u);
-}
-
-fn weights_of(vector: vec4<u32>, peaks: array<f32, SLOTS>) -> array<f32, VECTOR> {
-    return array(
-# for part in range(VECTOR)
-#   if is_half
-        weight(unpack2x16float(vector[{{ part // 2 }}])[{{ part % 2 }}], peaks[{{ part % SLOTS }}]),
-#   else
-        weight(bitcast<f32>(vector[{{ part }}]), peaks[{{ part % SLOTS }}]),
-#   endif
-# endfor
-    );
-}
-
-# if normalises
-// `nans` has a quiet NaN's bits in the elements of lines that have no answer.
-fn store(seat: Seat, position: u32, weights: array<f32, VECTOR>, scales: array<f32, SLOTS>, nans: vec4<u32>) {
-    var vector = nans;
-#   for part in range(VECTOR)
-    let value{{ part }} = weights[{{ part }}] * scales[{{ part % SLOTS }}];
-#     if not is_half
-    vector[{{ part }}] |= bitcast<u32>(value{{ part }});
-#     elif part % 2 or VECTOR == 1
-    vector[{{ part // 2 }}] |= pack2x16float(vec2(value{{ part // 2 * 2 }}, value{{ part }}));
-#     endif
+# if merges
+fn statistics_of_part(seat: Seat, part: u32) -> Statistics {
+    var statistics = Statistics();
+    if part < PARTS {
+#   for slot in range(SLOTS)
+        let pair{{ slot }} = statistics_in[(seat.outer * PARTS + part) * INNER + seat.column + {{ slot }}u];
+        statistics.keys[{{ slot }}] = pair{{ slot }}.x;
+        statistics.sums[{{ slot }}] = bitcast<f32>(pair{{ slot }}.y);
 #   endfor
-    let index = vector_index(seat, position);
-#   if stores_halves
-    y[index - {{ launch.offsets.y // 2 }}u] = f16(unpack2x16float(vector.x).x);
-#   elif ragged
-    let low = select(0u, 0xffffu, index_in_line(seat, position, 0u) < LENGTH);
-    store_y_bits(index, vector.x, low | select(0u, 0xffff0000u, index_in_line(seat, position, 1u) < LENGTH));
-#   else
-    store_y(index, vector);
-#   endif
+    }
+    return statistics;
 }
 # endif
 
@@ -79,81 +44,59 @@ fn main({{ team.parameters() }}) {
     if is_past_grid(group) {
         return;
     }
-# if merges and normalises
+# if merges
     // Backwards, to begin with the part of x that the first dispatch left in the cache.
     let cell = numbered_cell({{ launch.count - 1 }}u - group_number(group));
 # else
     let cell = cell_of(group);
 # endif
     let seat = seat_of(cell, thread);
-# if normalises or not merges
-    let items = load_items(seat, seat.first);
-# endif
+    // The last step's items, which stay in registers.
+    let held = seat.first + (STEPS - 1u) * TEAM * ITEMS;
 
-    // Integer keys find the peak, so that a NaN cannot get lost.
-    var keys = array<u32, SLOTS>();
 # if merges
-    let first_part = seat.outer * PARTS * INNER + seat.column;
-    for (var part = seat.member; part < PARTS; part += TEAM) {
-#   for slot in range(SLOTS)
-        keys[{{ slot }}] = max(keys[{{ slot }}], statistics_in[first_part + part * INNER + {{ slot }}u].x);
-#   endfor
+    let items = load_items(seat, held);
+    var own = statistics_of_part(seat, seat.member);
+#   if PARTS > TEAM
+    for (var part = seat.member + TEAM; part < PARTS; part += TEAM) {
+        own = merged(own, statistics_of_part(seat, part));
     }
+#   endif
+    let line = merged_over_team(own, thread, lanes);
+    let weights = weights_of(items, line.keys);
+    let basis = line.keys;
 # else
-#   for item in range(ITEMS)
-    let rough{{ item }} = rough_keys(items[{{ item }}]);
-#     for slot in range(SLOTS)
-    keys[{{ slot }}] = max(keys[{{ slot }}], rough{{ item }}[{{ slot }}]);
-#     endfor
-#   endfor
-# endif
-    keys = team_peaks(keys, thread, lanes);
-    let peaks = array({% for slot in range(SLOTS) %}float_of(element_of_rough(keys[{{ slot }}])), {% endfor %});
-
-    var sums = array<f32, SLOTS>();
-# if normalises or not merges
-#   for item in range(ITEMS)
-    let weights{{ item }} = weights_of(items[{{ item }}], peaks);
-#   endfor
-# endif
-# if merges
-    for (var part = seat.member; part < PARTS; part += TEAM) {
-#   for slot in range(SLOTS)
-        let pair{{ slot }} = statistics_in[first_part + part * INNER + {{ slot }}u];
-        let share{{ slot }} = weight(float_of(element_of_rough(pair{{ slot }}.x)), peaks[{{ slot }}]);
-        sums[{{ slot }}] += share{{ slot }} * bitcast<f32>(pair{{ slot }}.y);
-#   endfor
+    var own = Statistics();
+#   if STEPS > 1
+    for (var first = seat.first; first < held; first += TEAM * ITEMS) {
+        let earlier = load_items(seat, first);
+        own = rebased(own, peaks_of(earlier, own.keys));
+        own.sums = summed(weights_of(earlier, own.keys), own.sums);
     }
-# else
-#   for item in range(ITEMS)
-#     for part in range(VECTOR)
-    sums[{{ part % SLOTS }}] += weights{{ item }}[{{ part }}];
-#     endfor
-#   endfor
+#   endif
+    let items = load_items(seat, held);
+    let basis = peaks_of(items, own.keys);
+    let weights = weights_of(items, basis);
+    own = Statistics(basis, summed(weights, {{ "rebased(own, basis).sums" if STEPS > 1 else "own.sums" }}));
+    let line = merged_over_team(own, thread, lanes);
 # endif
-    sums = team_sums(sums, thread, lanes);
     if !seat.exists {
         return;
     }
 
 # if normalises
-    // A peak of NaN or either infinity leaves the line without an answer.
-    var nans = vec4(0u);
-#   for part in range(VECTOR)
-#     set is_broken = "(element_of_rough(keys[%d]) & EXPONENT) == EXPONENT" % (part % SLOTS)
-    {{ tensor.put("y", "nans", part, "select(0u, %s, %s)" % ("0x7e00u" if is_half else "0x7fc00000u", is_broken)) }}
-#   endfor
-    let scales = array({% for slot in range(SLOTS) %}1.0 / sums[{{ slot }}], {% endfor %});
-#   for item in range(ITEMS)
-    {{ "" if inside[item] else "if seat.first + %du <= seat.last" % (item * TEAM) }} {
-        store(seat, seat.first + {{ item * TEAM }}u, weights{{ item }}, scales, nans);
+    store_items(seat, held, weights, basis, line);
+#   if STEPS > 1
+    for (var step = 1u; step < STEPS; step++) {
+        let first = held - step * TEAM * ITEMS;
+        store_items(seat, first, weights_of(load_items(seat, first), line.keys), line.keys, line);
     }
-#   endfor
+#   endif
 # else
     if seat.member == 0u {
-        let place = (seat.outer * {{ 1 if merges else CHUNKS }}u + cell.chunk) * INNER + seat.column;
+        let place = (seat.outer * CHUNKS + cell.chunk) * INNER + seat.column;
 #   for slot in range(SLOTS)
-        statistics_out[place + {{ slot }}u] = vec2(keys[{{ slot }}], bitcast<u32>(sums[{{ slot }}]));
+        statistics_out[place + {{ slot }}u] = vec2(line.keys[{{ slot }}], bitcast<u32>(line.sums[{{ slot }}]));
 #   endfor
     }
 # endif

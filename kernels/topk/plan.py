@@ -7,10 +7,10 @@ from . import sort, threshold
 
 TUNABLES = {
     "WORKGROUP_SIZE": (64, 128, 256),
-    **dict.fromkeys((*best.TUNABLES, "GROUPS", "VECTOR", "UNROLL"), ()),
+    **dict.fromkeys((*best.TUNABLES, "GROUPS", "SPLIT", "DIRECT"), ()),
 }
 
-MAX_ROUNDS = 32
+MAX_ROUNDS = 8
 # Bounds the unrolled insertions of rounds.wgsl: elements times list entries, for one thread.
 MAX_INSERTIONS = 256
 
@@ -31,7 +31,7 @@ def plan_rounds(problem: Problem, device: Capabilities, point: Point) -> Plan:
     lines, k = Lines.of(problem), problem.attrs["k"]
     # Wider teams shorten a line's own path, but every member then goes through every round.
     spare = min(power_below(THREADS_TO_FILL / 4 / lines.count), power_above(lines.length / 4), 32)
-    team = max(point.choose("TEAM", spare), _least_team(lines, k))
+    team = max(point.choose("TEAM", spare), _least_team(lines, k)) if k <= MAX_ROUNDS else 1
     vector = lines.aligned_vector(max(lines.length // team, 1)) if lines.contiguous else 1
     threads = workgroup_size(point, device, 128)
     columns = lines.columns(1, clamp(32 // team, 1, threads))
@@ -40,21 +40,20 @@ def plan_rounds(problem: Problem, device: Capabilities, point: Point) -> Plan:
         raise Unsupported(f"lines of {lines.length:,} elements need a team of {team} threads")
     constants = tiling.constants(problem.inputs["x"].dtype, not problem.flag("largest"))
     constants |= {"K": k, "STORE_VECTOR": widest_vector(4, k) if lines.contiguous and tiling.team == 1 else 1}
-    constants["unrolled"] = bool(point.choose("UNROLL", 0))
     reach = {"x": tiling.reach()} | dict.fromkeys(problem.outputs, tiling.reach(k, k))
     return Plan([Dispatch("rounds.wgsl", tiling.grid, constants, reach)])
 
 
 def _can_take_rounds(problem: Problem, device: Capabilities) -> bool:
     k = problem.attrs["k"]
-    return k <= MAX_ROUNDS and _least_team(Lines.of(problem), k) <= 32
+    return _least_team(Lines.of(problem), k) <= (32 if k <= MAX_ROUNDS else 1)
 
 
 def _prefers_rounds(problem: Problem, device: Capabilities) -> bool:
     lines, k = Lines.of(problem), problem.attrs["k"]
     # Without subgroups every round costs barriers.
     return _least_team(lines, k) == 1 or (
-        device.subgroups and k <= 8 and (lines.contiguous or lines.length <= 128)
+        device.subgroups and k <= 4 and (lines.contiguous or lines.length <= 128)
     )
 
 
@@ -63,7 +62,7 @@ def _is_top1(problem: Problem, device: Capabilities) -> bool:
 
 
 def _is_worth_sorting(problem: Problem, device: Capabilities) -> bool:
-    return bool(problem.attrs["k"] > MAX_ROUNDS)
+    return problem.attrs["k"] > 64 or not threshold.is_eligible(problem, device)
 
 
 ROUTES = [

@@ -79,22 +79,14 @@ fn main({{ team.parameters() }}) {
 #   endfor
 # else
     // Members keep a result each, so that they store side by side.
-#   for first in range(0, K, TEAM)
-    {
-        var kept = NOBODY;
-#     if unrolled
-#       for round in range(min(TEAM, K - first))
-        kept = select(kept, take_best(thread, lanes), seat.member == {{ round }}u);
-#       endfor
-#     else
-        for (var round = 0u; round < {{ min(TEAM, K - first) }}u; round++) {
-            kept = select(kept, take_best(thread, lanes), seat.member == round);
-        }
-#     endif
-        if {{ first }}u + seat.member < K {
-            store(seat, {{ first }}u + seat.member, array(kept));
-        }
+    var kept = NOBODY;
+#   for rank in range(K)
+    kept = select(kept, take_best(thread, lanes), seat.member == {{ rank % TEAM }}u);
+#     if loop.last or (rank + 1) % TEAM == 0
+    if seat.member <= {{ rank % TEAM }}u {
+        store(seat, {{ rank - rank % TEAM }}u + seat.member, array(kept));
     }
+#     endif
 #   endfor
 # endif
 }

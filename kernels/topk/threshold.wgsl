@@ -4,138 +4,65 @@
 //   3. The elements that reach it are gathered, and ranked by counting.
 // If more than CAPACITY reach it, the K-th best of those gathered is a tighter threshold, and step 3 repeats.
 // With GROUPS = 0 the line is so short that everything is ranked.
+//
+// While loading, a team's threads lie COLUMNS apart. Afterwards they are consecutive, so that a subgroup
+// reads one line's arrays together.
 
 # import "common/tensor.wgsl" as tensor with context
 # include "common/lines.wgsl"
 # include "entry.wgsl"
+# include "standing.wgsl"
 # include "recover.wgsl"
 # include "emit.wgsl"
+# from "standing.wgsl" import add_shares, count_above with context
 
-const LINES = ROWS * COLUMNS;
-// The extra entry keeps the lines' arrays in different banks.
-var<workgroup> survivors: array<array<Entry, CAPACITY + 1u>, LINES>;
-# if GROUPS
-var<workgroup> champions: array<array<Entry, TEAM + 1u>, LINES>;
-var<workgroup> thresholds: array<Entry, LINES>;
-var<workgroup> counts: array<atomic<u32>, LINES>;
-var<workgroup> overflowed: atomic<u32>;
-# endif
+// The last block takes what overflows.
+var<workgroup> survivors: array<array<Block, CAPACITY / BLOCK + 1u>, LINES>;
 
-// How many of eight entries from `first` on beat `own`.
-# macro count_better(array, first)
-{% for other in range(8) %}{{ " + " if other }}u32(beats({{ array }}[line][{{ first }} + {{ other }}u], own)){% endfor -%}
-# endmacro
-
-# if GROUPS
-fn reset(thread: u32) {
-#   for first in range(0, CAPACITY, TEAM)
-    survivors[thread / TEAM][min({{ first }}u + thread % TEAM, CAPACITY)] = NOBODY;
-#   endfor
-    if thread < LINES {
-        atomicStore(&counts[thread], 0u);
-        atomicStore(&overflowed, 0u);
-    }
+// Lets the compiler see that there is only one line, where that is so.
+fn line_of(number: u32) -> u32 {
+    return {{ "number" if LINES > 1 else "0u" }};
 }
 
-// Groups interleave, so that a sorted line's best vectors are all in different groups.
-fn find_thresholds(thread: u32) {
-    let line = thread / GROUPS;
-    var own = NOBODY;
-    if line < LINES {
-#   for first in range(0, TEAM, GROUPS)
-        own = better(own, champions[line][{{ first }}u + thread % GROUPS]);
-#   endfor
-#   if TEAM > GROUPS
-        champions[line][thread % GROUPS] = own;
-    }
-    workgroupBarrier();
-    if line < LINES {
-#   endif
+fn seat_of_line(cell: Cell, line: u32) -> Seat {
+    return seat_of(cell, line / COLUMNS * TEAM * COLUMNS + line % COLUMNS);
+}
+
+fn set_survivor(line: u32, place: u32, standing: Standing) {
+    survivors[line][min(place / BLOCK, CAPACITY / BLOCK)].standings[place % BLOCK] = standing;
+}
+
+# if GROUPS
+#   include "gather.wgsl"
+# endif
+
+// This line has `count` survivors, and no line of the workgroup has more than `most`.
+fn rank_survivors(cell: Cell, thread: u32, count: u32, most: u32) {
+    let line = line_of(thread / TEAM);
+    let seat = seat_of_line(cell, line);
+    let is_complete = most <= CAPACITY;
+    for (var first = 0u; first < min(most, CAPACITY); first += TEAM / SPLIT) {
+        let place = first + thread % TEAM / SPLIT;
+        var own = NO_STANDING;
         var rank = 0u;
-#   if GROUPS <= 32
-#     for first in range(0, GROUPS, 8)
-        rank += {{ count_better("champions", first ~ "u") }};
-#     endfor
-#   else
-        for (var first = 0u; first < GROUPS; first += 16u) {
-            rank += {{ count_better("champions", "first") }};
-            rank += {{ count_better("champions", "first + 8u") }};
+        if place < count {
+            own = survivors[line][place / BLOCK].standings[place % BLOCK];
+            for (var block = thread % SPLIT; block * BLOCK < count; block += SPLIT) {
+                rank += {{ count_above("survivors[line][block]", "own") }};
+            }
         }
-#   endif
-        if rank == K - 1u {
-            thresholds[line] = own;
-        }
-    }
-    workgroupBarrier();
-}
-
-// Reserves room for `count` survivors.
-fn enlist(line: u32, count: u32) -> u32 {
-    let first = atomicAdd(&counts[line], count);
-    if first + count > CAPACITY {
-        atomicStore(&overflowed, 1u);
-    }
-    return first;
-}
-
-fn gather(seat: Seat, line: u32, keys: array<u32, ITEMS>) {
-    let threshold = thresholds[line];
-    // A bit for each item that may hold a survivor. Past the threshold's own vector, a tie is not enough.
-    let last_tie = (min(threshold.y, 0xffffff00u) + seat.head) / VECTOR;
-    var pending = 0u;
-#   for item in range(ITEMS)
-    pending |= select(0u, {{ 2 ** item }}u, !beats(Entry(threshold.x, last_tie), Entry(keys[{{ item }}], seat.first + {{ item * TEAM }}u)));
-#   endfor
-#   if VECTOR == 1
-    if pending != 0u {
-        var place = enlist(line, countOneBits(pending));
-#     for item in range(ITEMS)
-        if (pending & {{ 2 ** item }}u) != 0u {
-            survivors[line][min(place, CAPACITY)] = Entry(keys[{{ item }}], seat.first + {{ item * TEAM }}u);
-            place++;
-        }
-#     endfor
-    }
-#   else
-    // Few vectors get here, so they are loaded again instead of being held.
-    while pending != 0u {
-        let position = seat.first + firstTrailingBit(pending) * TEAM;
-        pending &= pending - 1u;
-        let vector = pad(seat, position, fetch(seat, position));
-#     for part in range(VECTOR)
-        let entry{{ part }} = Entry(order_key({{ tensor.top("x", "vector", part) }}), index_in_line(seat, position, {{ part }}u));
-        let survives{{ part }} = !beats(threshold, entry{{ part }});
-#     endfor
-        var place = enlist(line, {% for part in range(VECTOR) %}{{ " + " if part }}u32(survives{{ part }}){% endfor %});
-#     for part in range(VECTOR)
-        if survives{{ part }} {
-            survivors[line][min(place, CAPACITY)] = entry{{ part }};
-            place++;
-        }
-#     endfor
-    }
-#   endif
-}
-# endif
-
-// Here a team is TEAM consecutive threads, so that a subgroup reads one line's survivors together.
-fn rank_survivors(cell: Cell, thread: u32, count: u32, is_complete: bool) {
-    let line = thread / TEAM;
-    let seat = seat_of(cell, line / COLUMNS * TEAM * COLUMNS + line % COLUMNS);
-    for (var place = thread % TEAM; place < count; place += TEAM) {
-        let own = survivors[line][place];
-        var rank = 0u;
-        for (var first = 0u; first < count; first += 8u) {
-            rank += {{ count_better("survivors", "first") }};
-        }
-        if is_complete && rank < K && seat.exists {
-            emit_element(seat.outer, seat.column, cell.chunk, rank, element_of(own, seat.outer, seat.column), own.y);
-        }
+{{ add_shares("rank", SPLIT) }}
+        if place < count && thread % SPLIT == 0u && rank < K {
+            let entry = entry_of(own);
+            if is_complete && seat.exists {
+                emit_element(seat.outer, seat.column, cell.chunk, rank, element_of(entry, seat.outer, seat.column), entry.y);
+            }
 # if GROUPS
-        if !is_complete && rank == K - 1u {
-            thresholds[line] = own;
-        }
+            if !is_complete && rank == K - 1u {
+                thresholds[line] = entry;
+            }
 # endif
+        }
     }
 }
 
@@ -146,7 +73,7 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
     }
     let cell = cell_of(group);
     let seat = seat_of(cell, thread);
-    let line = thread / (TEAM * COLUMNS) * COLUMNS + thread % COLUMNS;
+    let line = line_of(thread / (TEAM * COLUMNS) * COLUMNS + thread % COLUMNS);
     let items = load_items(seat, seat.first);
     var keys = array<u32, ITEMS>();
 # for item in range(ITEMS)
@@ -154,20 +81,12 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
 # endfor
 
 # if GROUPS
-    var best = Entry(keys[0], seat.first);
-#   for item in range(1, ITEMS)
-    best = select(best, Entry(keys[{{ item }}], seat.first + {{ item * TEAM }}u), keys[{{ item }}] > best.x);
-#   endfor
-    // A champion stands at its vector's last index, so that every tie in that vector reaches the threshold.
-    champions[line][seat.member] = Entry(best.x, index_in_line(seat, best.y, VECTOR - 1u));
     reset(thread);
-    workgroupBarrier();
-    find_thresholds(thread);
+    find_thresholds(seat, line, thread, keys);
     loop {
-        gather(seat, line, keys);
-        let is_complete = workgroupUniformLoad(&overflowed) == 0u;
-        rank_survivors(cell, thread, min(atomicLoad(&counts[thread / TEAM]), CAPACITY), is_complete);
-        if is_complete {
+        let most = gather(cell, seat, line, thread, keys);
+        rank_survivors(cell, thread, min({{ "atomicLoad(&counts[thread / TEAM])" if LINES > 1 else "most" }}, CAPACITY), most);
+        if most <= CAPACITY {
             break;
         }
         workgroupBarrier();
@@ -176,9 +95,12 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
     }
 # else
 #   for item in range(ITEMS)
-    survivors[line][min(seat.member + {{ item * TEAM }}u, CAPACITY)] = Entry(keys[{{ item }}], seat.first + {{ item * TEAM }}u);
+    let index{{ item }} = seat.member + {{ item * TEAM }}u;
+    if index{{ item }} < CAPACITY {
+        set_survivor(line, index{{ item }}, standing_of(Entry(keys[{{ item }}], index{{ item }})));
+    }
 #   endfor
     workgroupBarrier();
-    rank_survivors(cell, thread, CAPACITY, true);
+    rank_survivors(cell, thread, CAPACITY, CAPACITY);
 # endif
 }

@@ -12,6 +12,7 @@ TUNABLES = {
     "LOAD_WORDS": (),
     "STORE_WORDS": (),
     "ORDER": (),
+    "GANG": (),
 }
 
 
@@ -22,7 +23,7 @@ def plan_runs(problem: Problem, device: Capabilities, point: Point) -> Plan:
     vector = widest_vector(VECTOR_BYTES // 4, run_words) * 4 // x.itemsize
     count = ceil_div(x.size, vector)
     threads = workgroup_size(point, device, 256)
-    items = choose_count(point, "INNER_VEC4_ITEMS_PER_THREAD", 2 * VECTOR_BYTES // (vector * x.itemsize))
+    items = choose_count(point, "INNER_VEC4_ITEMS_PER_THREAD", VECTOR_BYTES // (vector * x.itemsize))
     least_threads = point.choose("INNER_VEC4_MIN_THREADS", 65536)
     while items > 1 and ceil_div(count, items) < least_threads:
         items //= 2

@@ -76,12 +76,25 @@ def _choose_box(source: dict[Axis, int], target: dict[Axis, int], elements: int,
     return box
 
 
+def _share_out(rows: int, numbers: int, threads: int) -> tuple[int, int]:
+    """The threads to lay across a row of `numbers` vectors, and the turns that they take for all the rows."""
+    options = sorted(
+        {ceil_div(numbers, turns) for turns in range(1, numbers + 1)}
+        & set(range(min(numbers, 8), threads + 1))
+    )
+    turns = {
+        across: ceil_div(numbers, across) * ceil_div(rows, threads // across)
+        for across in reversed(options or [threads])
+    }
+    return min(turns.items(), key=lambda option: option[1])
+
+
 def plan_tile(problem: Problem, device: Capabilities, point: Point) -> Plan:
     x, axes = problem.inputs["x"], merged_axes(problem)
     per_word = 4 // x.itemsize
     threads = workgroup_size(point, device, 256)
     most_bytes = power_below(device.max_workgroup_bytes / 2.1)
-    default_bytes = min(clamp(power_below(x.nbytes / CORES / 4), 4096, 16384), 64 * threads, most_bytes)
+    default_bytes = min(clamp(power_below(x.nbytes / CORES / 4), 4096, 8192), 64 * threads, most_bytes)
     tile_bytes = choose_count(point, "TILE_BYTES", default_bytes, 2**16)
     source_strides = {axis: axis.source_stride for axis in axes}
     target_strides = {axis: axis.target_stride for axis in axes}
@@ -92,11 +105,18 @@ def plan_tile(problem: Problem, device: Capabilities, point: Point) -> Plan:
     target = _side(target_strides, box)
 
     load = source.alignment(choose_count(point, "LOAD_WORDS", 4, 4) * per_word)
-    store = target.alignment(choose_count(point, "STORE_WORDS", 1, 4) * per_word)
+    store = target.alignment(choose_count(point, "STORE_WORDS", x.itemsize, 4) * per_word)
     load_vector, store_vector = max(load, per_word), max(store, per_word)
     loads = ceil_div(source.run_length, load_vector)
     stores = ceil_div(target.run_length + store_vector - store, store_vector)
-    if max(loads * source.row_count, stores * target.row_count) > 2 * MAX_ITEMS * threads:
+    # Where neighbouring rows of the output come from one word, one thread takes them all and reads it once.
+    is_ganged = (
+        bool(target.rows) and target.rows[0].source_stride == 1 and box[target.rows[0]] % per_word == 0
+    )
+    gang = per_word if is_ganged and store >= per_word and point.choose("GANG", 1) else 1
+    loads_across, load_turns = _share_out(source.row_count, loads, threads)
+    stores_across, store_turns = _share_out(target.row_count // gang, stores, threads)
+    if max(load_turns, store_turns) > 2 * MAX_ITEMS:
         raise Unsupported(f"a tile of {tile_bytes:,} bytes is too much for {threads} threads")
 
     def steps(side_axes: list[Axis]) -> dict[Axis, int]:
@@ -122,7 +142,11 @@ def plan_tile(problem: Problem, device: Capabilities, point: Point) -> Plan:
         "STORES": stores,
         "TARGET_ROWS": target.row_count,
         "TARGET_RUN": target.run_length,
-        "PITCH": loads * load_vector // per_word | 1,
+        "GANG": gang,
+        "SKEW": max(32 // stores_across, 1),
+        "ITEMS": load_turns,
+        "loads_across": loads_across,
+        "stores_across": stores_across,
         "ragged_loads": load < per_word,
         "ragged_stores": store < per_word,
         "origins": [

@@ -7,79 +7,85 @@
 {{ tensor.shared_output("y", 1) if ragged_stores else tensor.output("y", 1, STORE_VECTOR) }}
 
 const BITS = 32u / PER_WORD;
-var<workgroup> tile: array<u32, SOURCE_ROWS * PITCH + SOURCE_ROWS / 32u>;
+const ELEMENT_MASK = 0xffffffffu >> (32u - BITS);
+const LOAD_WORDS = LOAD_VECTOR / PER_WORD;
 
-// An odd pitch spreads neighbouring rows over the banks, and the extra word does so for every second or fourth.
-fn row_start(row: u32) -> u32 {
-    return row * PITCH + row / 32u;
+// Each dynamic index costs a bounds check, which nested arrays let many accesses share.
+// An odd pitch spreads neighbouring rows over the banks, and the skew does so for every second or fourth.
+struct Row {
+    vectors: array<array<u32, LOAD_WORDS>, LOADS>,
+    {{ "spare: u32," if (LOADS * LOAD_VECTOR // PER_WORD) is even }}
 }
+struct Band {
+    rows: array<Row, {{ min(SOURCE_ROWS, 32) }}>,
+    skew: array<u32, SKEW>,
+}
+var<workgroup> tile: array<Band, (SOURCE_ROWS + 31u) / 32u>;
 
 // A box that sticks out loads elements that are never stored.
-fn load(origin: u32, number: u32) -> vec4<u32> {
-    let row = number / LOADS;
-    let element = origin + {{ tensor.offset("row", source_rows) }} + number % LOADS * LOAD_VECTOR;
-    let index = element / LOAD_VECTOR;
+fn load(origin: u32, row: u32, number: u32) -> vec4<u32> {
 # if ragged_loads
+    let element = origin + {{ tensor.offset("row", source_rows) }} + number * PER_WORD;
     let shift = element % PER_WORD * BITS;
-    let next = x_word(min(index + 1u, LAST_LOAD));
-    return vec4((x_word(min(index, LAST_LOAD)) >> shift) | (next << 1u << (31u - shift)));
+    let next = x_word(min(element / PER_WORD + 1u, LAST_LOAD));
+    return vec4((x_word(min(element / PER_WORD, LAST_LOAD)) >> shift) | (next << 1u << (31u - shift)));
 # else
+    let index = (origin + {{ tensor.offset("row", source_rows) }}) / LOAD_VECTOR + number;
     return x_vector({{ "min(index, LAST_LOAD)" if cut_run or cut_rows else "index" }});
 # endif
 }
 
-fn keep(number: u32, vector: vec4<u32>) {
-    let start = row_start(number / LOADS) + number % LOADS * (LOAD_VECTOR / PER_WORD);
-# for word in range(LOAD_VECTOR // PER_WORD)
-    tile[start + {{ word }}u] = vector[{{ word }}];
-# endfor
-}
-
-// The element at `place` in a run of the output.
-fn element_at(target_row: u32, place: u32) -> u32 {
+// The element at `place` in a run of the output. The GANG rows from `gang * GANG` on share its word.
+fn element_at(gang: u32, member: u32, place: u32) -> u32 {
+    let target_row = gang * GANG;
     let row = {{ tensor.offset("target_row", rows_to_row) }} + {{ tensor.offset("place", run_to_row) }};
     let column = {{ tensor.offset("target_row", rows_to_column) }} + {{ tensor.offset("place", run_to_column) }};
-    return (tile[row_start(row) + column / PER_WORD] >> (column % PER_WORD * BITS)) & (0xffffffffu >> (32u - BITS));
+    let word = tile[row / 32u].rows[row % 32u].vectors[column / LOAD_VECTOR][column / PER_WORD % LOAD_WORDS];
+    return (word >> ({{ "member" if GANG > 1 else "column % PER_WORD" }} * BITS)) & ELEMENT_MASK;
 }
 
-fn store(cell: Cell, origin: u32, number: u32) {
-    let row = number / STORES;
-# for name, box, extent, step in cut_rows
-    if cell.{{ name }} * {{ box }}u + row / {{ step }}u % {{ box }}u >= {{ extent }}u {
-        return;
-    }
-# endfor
+fn store(cell: Cell, origin: u32, gang: u32, member: u32, number: u32) {
+    let row = gang * GANG + member;
     var run = TARGET_RUN;
 # for name, box, extent, step in cut_run
     run = min(run, ({{ extent }}u - cell.{{ name }} * {{ box }}u) * {{ step }}u);
 # endfor
+# for name, box, extent, step in cut_rows
+    run = select(0u, run, cell.{{ name }} * {{ box }}u + row / {{ step }}u % {{ box }}u < {{ extent }}u);
+# endfor
     let start = origin + {{ tensor.offset("row", target_rows) }};
-    let first = number % STORES * STORE_VECTOR;
+    let first = number * STORE_VECTOR;
     var vector = vec4(0u);
 # if ragged_stores
     var mask = vec4(0u);
 #   for part in range(PER_WORD)
     let place{{ part }} = first + {{ part }}u - start % PER_WORD;
-    {{ tensor.put("y", "vector", part, "element_at(row, min(place%d, TARGET_RUN - 1u))" % part) }}
-    {{ tensor.put("y", "mask", part, "select(0u, 0xffffffffu >> (32u - BITS), place%d < run)" % part) }}
+    {{ tensor.put("y", "vector", part, "element_at(gang, member, min(place%d, TARGET_RUN - 1u))" % part) }}
+    {{ tensor.put("y", "mask", part, "select(0u, ELEMENT_MASK, place%d < run)" % part) }}
 #   endfor
-    store_y_bits((start + first) / PER_WORD, vector.x, mask.x);
+    store_y_bits(start / PER_WORD + number, vector.x, mask.x);
 # else
 #   for part in range(STORE_VECTOR)
-    {{ tensor.put("y", "vector", part, "element_at(row, first + %du)" % part) }}
+    {{ tensor.put("y", "vector", part, "element_at(gang, member, first + %du)" % part) }}
 #   endfor
-    if first < run {
-        store_y((start + first) / STORE_VECTOR, vector);
+    {{ "if first < run" if cut_run or cut_rows }} {
+        store_y(start / STORE_VECTOR + number, vector);
     }
 # endif
 }
 
-// Runs the body for each of `count` things, which the threads take in turn.
-# macro shared_out(count)
-#   for first in range(0, count, WORKGROUP_SIZE)
-    {{ "if own < %du" % (count - first) if count - first < WORKGROUP_SIZE }} {
-        {{ caller(loop.index0, "own + %du" % first) }}
+// Runs the body for each of `rows` x `numbers` vectors. Threads lie `across` to a row, and step over both.
+# macro shared_out(rows, numbers, across)
+#   set down = WORKGROUP_SIZE // across
+#   set count = namespace(value=0)
+#   for row in range(0, rows, down)
+#     for number in range(0, numbers, across)
+#       set is_full = row + down <= rows and number + across <= numbers and down * across == WORKGROUP_SIZE
+    {{ "" if is_full else "if thread / %du < %du && thread %% %du < %du" % (across, min(rows - row, down), across, numbers - number) }} {
+        {{ caller(count.value, "(thread / %du + %du)" % (across, row), "(thread %% %du + %du)" % (across, number)) }}
     }
+#       set count.value = count.value + 1
+#     endfor
 #   endfor
 # endmacro
 
@@ -91,18 +97,20 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
     let cell = cell_of(group);
     let source = {% for name, stride, _ in origins %}{{ " + " if not loop.first }}cell.{{ name }} * {{ stride }}u{% endfor %};
     let destination = {% for name, _, stride in origins %}{{ " + " if not loop.first }}cell.{{ name }} * {{ stride }}u{% endfor %};
-    // The bound lets the compiler work out each item's addresses from the first's.
-    let own = thread % WORKGROUP_SIZE;
 
-    var items = array<vec4<u32>, (SOURCE_ROWS * LOADS + WORKGROUP_SIZE - 1u) / WORKGROUP_SIZE>();
-# call(item, number) shared_out(SOURCE_ROWS * LOADS)
-        items[{{ item }}] = load(source, {{ number }});
+    var items = array<vec4<u32>, ITEMS>();
+# call(item, row, number) shared_out(SOURCE_ROWS, LOADS, loads_across)
+        items[{{ item }}] = load(source, {{ row }}, {{ number }});
 # endcall
-# call(item, number) shared_out(SOURCE_ROWS * LOADS)
-        keep({{ number }}, items[{{ item }}]);
+# call(item, row, number) shared_out(SOURCE_ROWS, LOADS, loads_across)
+#   for word in range(LOAD_VECTOR // PER_WORD)
+        tile[{{ row }} / 32u].rows[{{ row }} % 32u].vectors[{{ number }}][{{ word }}] = items[{{ item }}][{{ word }}];
+#   endfor
 # endcall
     workgroupBarrier();
-# call(item, number) shared_out(TARGET_ROWS * STORES)
-        store(cell, destination, {{ number }});
+# call(item, gang, number) shared_out(TARGET_ROWS // GANG, STORES, stores_across)
+#   for member in range(GANG)
+        store(cell, destination, {{ gang }}, {{ member }}u, {{ number }});
+#   endfor
 # endcall
 }

@@ -48,11 +48,11 @@ def time_webgpu(case: StoredCase, device: DeviceInfo) -> Outcome:
         if not verdict.fault:
             break
     room = MAX_OUTPUT_BYTES // max(sum(tensor.nbytes for tensor in case.problem.outputs.values()), 1)
-    calls = max(1, min(trial.MAX_CALLS, room, round(BATCH_US / model.wall_us(1))))
+    calls = max(1, min(trial.MAX_CALLS, room, model.runs_per_batch()))
     if calls > 1 and not verdict.fault:
         model = _Model(runtime, case.kernel.op, case.problem, inputs, calls, captured)
         model.wall_us(2)
-    runs = max(1, min(100, round(BATCH_US / model.wall_us(1))))
+    runs = model.runs_per_batch()
 
     def sample() -> tuple[float, bool]:
         # Runs do not wait and only a read-back does, so the slope leaves its cost out.
@@ -117,6 +117,10 @@ class _Model:
             self._session.run_with_iobinding(self._binding)
         self._download(self._flag)
         return (time.perf_counter() - start) * 1e6
+
+    def runs_per_batch(self) -> int:
+        one_run_us = (self.wall_us(3) - self.wall_us(1)) / 2
+        return max(1, round(BATCH_US / max(one_run_us, BATCH_US / 100)))
 
     def _like(self, value: Any, fill: int) -> Array:
         return np.full(value.shape(), fill, onnx.helper.tensor_dtype_to_np_dtype(value.element_type()))
