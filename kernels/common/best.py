@@ -68,7 +68,7 @@ def should_split(lines: Lines) -> bool:
     cores = min(groups, CORES) * (
         1 if lines.inner * lines.itemsize <= SECTOR_BYTES or groups > 4 * CORES else 0.6
     )
-    return can_split(lines) and nbytes / cores - nbytes / CORES > DISPATCH_BYTES
+    return can_split(lines) and max(nbytes, 2 * lines.size) * (1 / cores - 1 / CORES) > DISPATCH_BYTES
 
 
 def _narrowest_groups(lines: Lines) -> int:
@@ -88,23 +88,18 @@ def _whole_tiling(lines: Lines, device: Capabilities, point: Point) -> Tiling:
     vector = _vector(lines, point)
     across = clamp(power_above(lines.count / CORES / vector), 1, 32)
     columns = choose_count(point, "COLUMNS", lines.columns(vector, across), 1024)
+    positions = lines.positions(vector)
     items = clamp(power_below(4 * lines.size / vector / THREADS_TO_FILL), 4, 16)
-    team = point.choose("TEAM", power_above(lines.positions(vector) / items / 1.125))
+    team = power_above(positions / items / 1.125)
     if lines.contiguous:
-        team = max(team, min(SECTOR_BYTES // (vector * lines.itemsize), power_below(lines.positions(vector))))
+        # A team should read whole cache lines, as long as its reduction stays cheap beside the reading.
+        team = max(team, min(32, power_below(positions / 4)))
+    team = point.choose("TEAM", team)
     teams = lines.outer * ceil_div(lines.inner, columns * (1 if lines.contiguous else vector))
-    threads = workgroup_size(
-        point, device, clamp(power_above(team * columns), 128, 1024 if teams < 4 * CORES else 256)
-    )
-    items = choose_count(point, "ITEMS", 18 if lines.contiguous or vector == 1 else 8)
-    return Tiling.over(
-        lines,
-        threads=threads,
-        vector=vector,
-        columns=columns,
-        team=team,
-        items=min(items, 13 if vector > 1 and threads > 512 else items),
-    )
+    most = 256 if teams >= 4 * CORES else 1024 if columns == 1 and positions > 8192 else 512
+    threads = workgroup_size(point, device, clamp(power_above(team * columns), 128, most))
+    items = choose_count(point, "ITEMS", 8 if vector > 1 and not lines.contiguous else 13 if threads > 512 else 18)
+    return Tiling.over(lines, threads=threads, vector=vector, columns=columns, team=team, items=items)
 
 
 def _split_tiling(lines: Lines, device: Capabilities, point: Point) -> Tiling:
@@ -112,7 +107,7 @@ def _split_tiling(lines: Lines, device: Capabilities, point: Point) -> Tiling:
     threads = workgroup_size(point, device, 256)
     columns = choose_count(point, "COLUMNS", lines.columns(vector, 32), 1024)
     teams = lines.outer * ceil_div(lines.inner, columns * (1 if lines.contiguous else vector))
-    groups = clamp(lines.size // (max(vector, 4) * threads * 4), CORES // 2, 4 * CORES)
+    groups = clamp(lines.size // (max(vector, 4) * threads * 4), CORES - 4, 4 * CORES)
     # Each chunk must also fit in a binding.
     least = ceil_div(2 * lines.length * lines.inner * lines.itemsize, device.max_binding_bytes)
     chunks = choose_count(point, "CHUNKS", max(groups // teams, least, 2), 2**16)

@@ -52,8 +52,9 @@ class Lines:
 
     def wide_vector(self, most: int = VECTOR_BYTES) -> int:
         """The same, but long contiguous lines keep the full width and mask their ends."""
-        full = min(most, VECTOR_BYTES // self.itemsize)
-        return full if self.contiguous and self.length >= 32 * full else self.aligned_vector(most)
+        ragged = min(most, VECTOR_BYTES // self.itemsize, power_below(self.length / 16)) if self.contiguous else 1
+        aligned = self.aligned_vector(most)
+        return ragged if ragged > aligned and (ragged * self.itemsize <= 4 or self.length >= 32 * ragged) else aligned
 
     def positions(self, vector: int) -> int:
         """The most loads that one line takes."""

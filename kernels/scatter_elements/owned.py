@@ -18,17 +18,18 @@ from ..common.sizes import (
 )
 from .geometry import Scatter, pair_distances
 
-DISPATCH_US = 2.2
+DISPATCH_US = 2.5
 BYTES_PER_US = 4e6
 CLOCKS_PER_US = 2000
 # Of one core. A request for part of a cache line takes as long as one for all of it.
 BYTES_PER_CLOCK = 50
-REQUEST_CLOCKS = 2
+REQUEST_CLOCKS = 1.7
 VISIT_CLOCKS = 0.08
 HIT_CLOCKS = 0.2
 SLOT_CLOCKS = 0.25
 MAX_CHUNKS = 64
 MAX_REPLICAS = 32
+SELDOM_SEGMENTS = 24
 # Segments begin on a multiple of this, so that data moves in whole vectors.
 SEGMENT_UNIT = 32
 
@@ -75,9 +76,9 @@ class Tile:
             / 2
         )
         waves = ceil_div(segments * grid["tile"] * self.chunks * data.outer, CORES)
-        own_us = DISPATCH_US + waves * (max(memory, work) + min(memory, work) / 2) / CLOCKS_PER_US
+        own_us = DISPATCH_US + waves * (max(memory, work) + min(memory, work) / 4) / CLOCKS_PER_US
         merged_bytes = data.size * (self.chunks * results + 2 * data.itemsize)
-        return own_us + (DISPATCH_US + merged_bytes / BYTES_PER_US if self.chunks > 1 else 0)
+        return own_us + (1.3 * DISPATCH_US + merged_bytes / BYTES_PER_US if self.chunks > 1 else 0)
 
 
 def _slots(scatter: Scatter, device: Capabilities) -> int:
@@ -117,7 +118,7 @@ def plan(scatter: Scatter, device: Capabilities, point: Point, split: bool) -> P
     threads = workgroup_size(point, device, clamp(power_above(wanted), 256, 1024))
     seldom_hits = bool(point.choose("METHOD", grid["segment"] >= SELDOM_SEGMENTS))
     # Across columns, single elements keep a subgroup's threads in different banks.
-    wants_vectors = data.contiguous and (load >= 4 * threads or updates.length <= 16)
+    wants_vectors = (load >= 4 * threads or updates.length <= 4) if data.contiguous else load >= 24 * threads and (split or grid["segment"] > 2)
     most_vector = choose_count(point, "VECTOR", 4 if wants_vectors else 1, 4)
     seldom_hits &= data.contiguous or most_vector == 1
     if data.contiguous:
@@ -129,13 +130,12 @@ def plan(scatter: Scatter, device: Capabilities, point: Point, split: bool) -> P
     positions = ceil_div(updates.length // (vector if data.contiguous else 1), chunks)
     # Short rows share a workgroup, as long as enough workgroups remain.
     rows = min(
-        threads // across, threads * choose_count(point, "ELEMENTS", 8) // area, groups // CORES, data.outer
+        threads // across, threads * choose_count(point, "ELEMENTS", 16 if groups > 8 * CORES else 8) // area, groups // CORES, data.outer
     )
     rows = power_below(min(rows, _slots(scatter, device) // area, max(8 * threads // load, 1)))
     down = min(power_below(threads // (rows * across)), power_above(positions))
-    steps = ceil_div(
-        positions, down * choose_count(point, "ITEMS", 4 if positions <= 4 * down or vector == 1 else 2)
-    )
+    most_items = 8 if seldom_hits else 4 if positions <= (4 if vector == 1 else 2) * down else (4 if grid["segment"] > 1 else 2) if vector == 1 else 1
+    steps = ceil_div(positions, down * choose_count(point, "ITEMS", most_items, 32 // vector))
     items = ceil_div(positions, down * steps)
 
     is_contiguous = area == data.length * data.inner
@@ -148,7 +148,7 @@ def plan(scatter: Scatter, device: Capabilities, point: Point, split: bool) -> P
     data_vector = widest_vector(most_data, run, whole)
     # Enough for a subgroup's threads never to collide, where that is little beside the updates.
     replicas = min(
-        MAX_REPLICAS // across, down, _slots(scatter, device) / (rows * area + data_vector), load / area / 4
+        MAX_REPLICAS // across, down, _slots(scatter, device) / (rows * area + data_vector), load / grid["segment"] / area / 4
     )
     replicas = power_below(choose_count(point, "REPLICAS", power_below(replicas)))
     is_even = (
@@ -174,7 +174,7 @@ def plan(scatter: Scatter, device: Capabilities, point: Point, split: bool) -> P
         "PLANES": data_vector if data.contiguous else vector,
         "IS_EVEN": is_even,
         "mostly_empty": False,
-        "prefetch": point.choose("METHOD", 1),
+        "seldom_hits": seldom_hits,
         "is_contiguous": is_contiguous,
         "outer_axes": scatter.outer_axes,
         "inner_axes": scatter.inner_axes,

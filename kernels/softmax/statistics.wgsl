@@ -9,12 +9,21 @@ struct Statistics {
 alias Items = array<vec4<u32>, ITEMS>;
 alias Weights = array<array<f32, VECTOR>, ITEMS>;
 
+// Turns -inf into -2^20, which beside any float16 has no weight either.
+fn finite(value: f32) -> f32 {
+    return bitcast<f32>(min(bitcast<u32>(value), 0xc9800000u));
+}
+
 fn peak_of(key: u32) -> f32 {
-    return {{ "unpack2x16float(element_of_rough(key)).y" if dtype == "float16" else "bitcast<f32>(element_of_rough(key))" }};
+    return {{ "finite(unpack2x16float(element_of_rough(key)).y)" if dtype == "float16" else "bitcast<f32>(element_of_rough(key))" }};
 }
 
 fn weight(value: f32, peak: f32) -> f32 {
+# if dtype == "float16"
+    return exp(finite(value) - peak);
+# else
     return select(exp(value - peak), 0.0, bitcast<u32>(value) == 0xff800000u);
+# endif
 }
 
 fn peaks_of(items: Items, earlier: array<u32, SLOTS>) -> array<u32, SLOTS> {

@@ -17,7 +17,7 @@ const EXPONENT = {{ "0x7c000000u" if is_half else "0x7f800000u" }};
 const QUIET_NAN = {{ "0x7e00u" if is_half else "0x7fc00000u" }};
 
 // `nans` has a NaN's bits in the elements of lines that have no answer.
-fn store(seat: Seat, position: u32, weights: array<f32, VECTOR>, scales: array<f32, SLOTS>, nans: vec4<u32>) {
+fn store(seat: Seat, position: u32, weights: array<f32, VECTOR>, scales: array<f32, SLOTS>, nans: vec4<u32>, is_inside: bool) {
     var vector = nans;
 # for part in range(VECTOR)
     let value{{ part }} = weights[{{ part }}] * scales[{{ part % SLOTS }}];
@@ -31,8 +31,8 @@ fn store(seat: Seat, position: u32, weights: array<f32, VECTOR>, scales: array<f
 # if stores_halves
     y[index - {{ launch.offsets.y // 2 }}u] = f16(unpack2x16float(vector.x).x);
 # elif ragged
-    let low = select(0u, 0xffffu, index_in_line(seat, position, 0u) < LENGTH);
-    store_y_bits(index, vector.x, low | select(0u, 0xffff0000u, index_in_line(seat, position, 1u) < LENGTH));
+    let low = select(0u, 0xffffu, is_inside || index_in_line(seat, position, 0u) < LENGTH);
+    store_y_bits(index, vector.x, low | select(0u, 0xffff0000u, is_inside || index_in_line(seat, position, 1u) < LENGTH));
 # else
     store_y(index, vector);
 # endif
@@ -52,7 +52,7 @@ fn store_items(seat: Seat, first: u32, weights: Weights, basis: array<u32, SLOTS
 # endfor
 # for item in range(ITEMS)
     {{ "" if inside[item] else "if first + %du <= seat.last" % (item * TEAM) }} {
-        store(seat, first + {{ item * TEAM }}u, weights[{{ item }}], scales, nans);
+        store(seat, first + {{ item * TEAM }}u, weights[{{ item }}], scales, nans, {{ inside[item] | lower }});
     }
 # endfor
 }

@@ -31,6 +31,8 @@ def plan_rounds(problem: Problem, device: Capabilities, point: Point) -> Plan:
     lines, k = Lines.of(problem), problem.attrs["k"]
     # Wider teams shorten a line's own path, but every member then goes through every round.
     spare = min(power_below(THREADS_TO_FILL / 4 / lines.count), power_above(lines.length / 4), 32)
+    if lines.contiguous and lines.length > 16:
+        spare = max(spare, 4 if lines.aligned_vector() == 1 else 2)
     team = max(point.choose("TEAM", spare), _least_team(lines, k)) if k <= MAX_ROUNDS else 1
     vector = lines.aligned_vector(max(lines.length // team, 1)) if lines.contiguous else 1
     threads = workgroup_size(point, device, 128)
@@ -53,7 +55,7 @@ def _prefers_rounds(problem: Problem, device: Capabilities) -> bool:
     lines, k = Lines.of(problem), problem.attrs["k"]
     # Without subgroups every round costs barriers.
     return _least_team(lines, k) == 1 or (
-        device.subgroups and k <= 4 and (lines.contiguous or lines.length <= 128)
+        device.subgroups and k <= (6 if lines.length <= 128 else 4) and lines.length <= 384
     )
 
 

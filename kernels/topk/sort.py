@@ -18,9 +18,8 @@ def plan(problem: Problem, device: Capabilities, point: Point) -> Plan:
     # With some slack over k, selection can stop a digit earlier.
     wanted = k + k // 16 + 8
     selects = wanted <= room and lines.length > 2 * wanted
-    chunks = choose_count(
-        point, "CHUNKS", clamp(min(CORES // lines.count, lines.length // max(4 * k, 8192)), 1, 32), 2**16
-    )
+    spread = min(CORES // lines.count, lines.length // max(2 * k, 2048)) if lines.length > 12_000 else 1
+    chunks = choose_count(point, "CHUNKS", clamp(spread, 1, 16), 2**16)
     length = ceil_div(lines.length, chunks)
     entries = wanted if selects else min(lines.length, room, 2560)
     threads = (
@@ -28,7 +27,7 @@ def plan(problem: Problem, device: Capabilities, point: Point) -> Plan:
         if lines.count * chunks >= 2 * CORES
         else max(entries / 3, length / 8)
     )
-    threads = workgroup_size(point, device, clamp(min(power_above(threads), power_below(room)), 32, 1024))
+    threads = workgroup_size(point, device, clamp(min(power_above(threads), power_below(room)), 32, 1024 if length > 32_000 else 512))
     # An odd count spreads the threads' entries over the banks.
     most = (min(room // threads, MAX_SORT_ITEMS) - 1) | 1
     items = min(ceil_div(entries, threads) | 1, most)

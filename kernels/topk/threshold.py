@@ -14,7 +14,7 @@ MAX_ITEMS = 17
 # A tie or a sorted line puts a whole vector among the survivors, so wider ones would make those slow.
 MAX_VECTOR = 4
 # What one core gets through in the time that the merge's dispatch costs.
-DISPATCH_ELEMENTS = 66_000
+DISPATCH_ELEMENTS = 56_000
 DISPATCH_SECTORS = 6_000
 
 
@@ -65,12 +65,13 @@ def plan(problem: Problem, device: Capabilities, point: Point) -> Plan:
     positions = ceil_div(lines.positions(vector), chunks)
     team = power_above(positions / (9 if is_busy and vector > 1 else MAX_ITEMS))
     # With cores to spare, more threads shorten the ranking.
-    team = point.choose("TEAM", max(team, groups if is_busy else min(4 * groups, power_above(positions / 2))))
-    across = clamp(power_above(lines.count * chunks / CORES), 1, SECTOR_BYTES // lines.itemsize)
+    team = point.choose("TEAM", max(team, groups if is_busy else min((4 if lines.contiguous or positions < 1024 else 8 if positions < 2048 else 16) * groups, power_above(positions / (4 if lines.count > CORES else 2)))))
+    across = clamp(power_above(lines.count * chunks / CORES), 1, 4 if lines.length <= 1024 else 8)
     columns = choose_count(point, "COLUMNS", lines.columns(1, across), 1024)
-    threads = workgroup_size(point, device, clamp(power_above(max(team, groups) * columns), 64, 1024))
-    if threads < groups or groups < max(k, 8):
-        raise Unsupported(f"k = {k} needs more than {min(threads, groups)} groups of threads")
+    threads = workgroup_size(point, device, clamp(power_above(max(team, groups) * columns), 64 if is_busy else 32, 1024))
+    groups = min(groups, threads)
+    if groups < max(k, 8):
+        raise Unsupported(f"k = {k} needs more than {groups} groups of threads")
 
     capacity = _capacity(k, vector)
     team = clamp(power_below(team), groups, threads)

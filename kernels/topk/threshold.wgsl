@@ -47,9 +47,18 @@ fn rank_survivors(cell: Cell, thread: u32, count: u32, most: u32) {
         var rank = 0u;
         if place < count {
             own = survivors[line][place / BLOCK].standings[place % BLOCK];
+# if CAPACITY <= 32 * SPLIT
+#   for turn in range(0, CAPACITY // 8, SPLIT)
+            let block{{ turn }} = thread % SPLIT + {{ turn }}u;
+            if block{{ turn }} * BLOCK < count {
+                rank += {{ count_above("survivors[line][block%d]" % turn, "own") }};
+            }
+#   endfor
+# else
             for (var block = thread % SPLIT; block * BLOCK < count; block += SPLIT) {
                 rank += {{ count_above("survivors[line][block]", "own") }};
             }
+# endif
         }
 {{ add_shares("rank", SPLIT) }}
         if place < count && thread % SPLIT == 0u && rank < K {

@@ -92,10 +92,10 @@ def _share_out(rows: int, numbers: int, threads: int) -> tuple[int, int]:
 def plan_tile(problem: Problem, device: Capabilities, point: Point) -> Plan:
     x, axes = problem.inputs["x"], merged_axes(problem)
     per_word = 4 // x.itemsize
-    threads = workgroup_size(point, device, 256)
-    most_bytes = power_below(device.max_workgroup_bytes / 2.1)
-    default_bytes = min(clamp(power_below(x.nbytes / CORES / 4), 4096, 8192), 64 * threads, most_bytes)
-    tile_bytes = choose_count(point, "TILE_BYTES", default_bytes, 2**16)
+    threads = workgroup_size(point, device, 128 if x.itemsize == 4 else 256)
+    # Runs that begin inside a word take several times the instructions, so a thread gets fewer of them.
+    is_wordwise = x.itemsize == 4 or axes[0].extent < 16 or axes[0].extent % per_word == 0
+    tile_bytes = choose_count(point, "TILE_BYTES", clamp(power_below(x.nbytes / CORES / 2), 2048, min(32 * threads, 8192) if is_wordwise else 2048), 2**16)
     source_strides = {axis: axis.source_stride for axis in axes}
     target_strides = {axis: axis.target_stride for axis in axes}
     box = _choose_box(source_strides, target_strides, tile_bytes // x.itemsize, x.itemsize)
@@ -104,8 +104,10 @@ def plan_tile(problem: Problem, device: Capabilities, point: Point) -> Plan:
     source = _side(source_strides, box, stop_before=axes[0] if starts_on_word else None)
     target = _side(target_strides, box)
 
-    load = source.alignment(choose_count(point, "LOAD_WORDS", 4, 4) * per_word)
-    store = target.alignment(choose_count(point, "STORE_WORDS", x.itemsize, 4) * per_word)
+    # A wide store gathers from rows far apart, which share banks if the rows are short.
+    most_words = 1 if axes[0].source_stride * x.itemsize < 32 else max(x.itemsize, 2)
+    load = source.alignment(choose_count(point, "LOAD_WORDS", 4 if min(box[axes[0]], source.run_length) >= 16 else 1, 4) * per_word)
+    store = target.alignment(choose_count(point, "STORE_WORDS", most_words, 4) * per_word)
     load_vector, store_vector = max(load, per_word), max(store, per_word)
     loads = ceil_div(source.run_length, load_vector)
     stores = ceil_div(target.run_length + store_vector - store, store_vector)

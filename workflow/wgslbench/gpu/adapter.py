@@ -39,7 +39,8 @@ def _adapters() -> list[Any]:
 
 def _enumerate() -> list[Any]:
     # Left to itself, wgpu silently falls back to OpenGL.
-    extras.set_instance_extras(backends=["Primary"])
+    # Its default flags make it allocate a few bytes for itself, which would misalign every later buffer.
+    extras.set_instance_extras(backends=["Primary"], flags=["DiscardHalLabels"])
     return list(wgpu.gpu.enumerate_adapters_sync())
 
 

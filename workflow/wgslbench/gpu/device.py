@@ -16,6 +16,9 @@ from wgslbench.kernel.program import Step
 
 # Transfers go in pieces, so that staging never holds a second copy of a large tensor.
 TRANSFER_BYTES = 16 * 2**20
+# wgpu packs buffers end to end. After one of an odd size, the next would start inside a cache line, which makes
+# some kernels half as fast. Browsers align buffers, and whole pages do so here.
+PAGE_BYTES = 4096
 _STORAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
 
 
@@ -74,7 +77,8 @@ class Device:
         return pipeline, layout
 
     def buffer(self, nbytes: int) -> Any:
-        return self.wgpu.create_buffer(size=nbytes, usage=_STORAGE)
+        size = min(nbytes + -nbytes % PAGE_BYTES, self.info.capabilities.max_buffer_bytes // 16 * 16)
+        return self.wgpu.create_buffer(size=size, usage=_STORAGE)
 
     def submit(self, encoder: Any) -> None:
         self.wgpu.queue.submit([encoder.finish()])
