@@ -1,1 +1,1 @@
-"""Benchmarks that the manual's figures come from. Run each as `python -m benchmarks.NAME`."""
+"""The benchmarks behind docs/benchmarks.md. `python -m benchmarks` runs them and rewrites its tables."""

@@ -82,11 +82,8 @@ def scatter_elements(dice: Dice) -> Iterator[Case]:
         count = min(count, MAX_ELEMENTS // 2 // (outer * inner))
         dtype, reduction = dice.dtype("int32"), next(reductions)
         # Factors near one keep long products finite.
-        values = (
-            {"dist": "uniform", "min": 0.9, "max": 1.1}
-            if reduction == "mul" and dtype != "int32"
-            else {"scale": 3}
-        )
+        near_one = {"dist": "uniform", "min": 0.99, "max": 1.01}
+        values = near_one if reduction == "mul" and dtype != "int32" else {"scale": 3}
         yield {
             "name": f"{regime}-{reduction}-{dtype}-{outer}x{length}x{inner}-{count}",
             "attrs": {"axis": 1, "reduction": reduction},
@@ -116,3 +113,21 @@ def transpose(dice: Dice) -> Iterator[Case]:
 SAMPLERS: dict[str, Callable[[Dice], Iterator[Case]]] = {
     sampler.__name__: sampler for sampler in (argmax, scatter_elements, softmax, topk, transpose)
 }
+
+
+def unfriendly(op: str, case: Case) -> list[Case]:
+    """The same case on data that defeats thresholds, histograms and atomics."""
+    if op == "topk":
+        name, ramp = "x", {"dist": "ramp", "min": -100, "max": 100}
+        kinds = {
+            "equal": {"dist": "constant", "value": 1},
+            "ascending": ramp,
+            "descending": ramp | {"min": 100, "max": -100},
+        }
+    else:
+        name, kinds = "indices", {"colliding": {"dist": "constant", "value": 0}}
+    tensor = {key: case["inputs"][name][key] for key in ("shape", "dtype")}
+    return [
+        case | {"name": f"{case['name']}/{kind}", "inputs": case["inputs"] | {name: tensor | dist}}
+        for kind, dist in kinds.items()
+    ]

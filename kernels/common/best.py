@@ -1,25 +1,17 @@
 """Plans that find the best element of each line, with `best.wgsl`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, ceil_div
+from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, Problem, Route, ceil_div
 
 from .lines import Lines, Tiling
-from .sizes import (
-    CACHE_LINE_BYTES,
-    CORES,
-    SECTOR_BYTES,
-    THREADS_TO_FILL,
-    choose_count,
-    clamp,
-    power_above,
-    power_below,
-    workgroup_size,
-)
+from .sizes import CORES, SECTOR_BYTES, THREADS_TO_FILL, clamp, power_above, power_below, workgroup_size
 
-TUNABLES = ("ITEMS", "COLUMNS", "CHUNKS", "TEAM", "VECTOR")
 # What one core reads in the time that a second dispatch costs.
 DISPATCH_BYTES = 256 * 2**10
+# Taking lines whole is not worth a try when it loses this many dispatches' time.
+HOPELESS = 4
 
 
 @dataclass(frozen=True)
@@ -27,7 +19,7 @@ class Search:
     lines: Lines
     dtype: str
     indices: str
-    """The output for the winners' indices. Their values go to `values`, if the op has that output."""
+    """The output for the winners' indices. With `with_values`, their elements go to `values`."""
     with_values: bool = False
     smallest: bool = False
     last_wins: bool = False
@@ -37,15 +29,11 @@ class Search:
 
     def split(self, device: Capabilities, point: Point) -> Plan:
         first = _split_tiling(self.lines, device, point)
-        winners = replace(self.lines, length=first.chunks, itemsize=4)
-        second = _whole_tiling(winners, device, Point())
+        second = _whole_tiling(replace(self.lines, length=first.chunks, itemsize=4), device, Point())
         to_scratch = {"values": "chunk_values", "indices": "chunk_indices"}
         from_scratch = {"x": "chunk_values", "origins": "chunk_indices", "indices": self.indices}
         return Plan(
-            [
-                replace(self, with_values=True)._dispatch(first, to_scratch),
-                self._dispatch(second, from_scratch),
-            ],
+            [replace(self, with_values=True)._dispatch(first, to_scratch), self._dispatch(second, from_scratch)],
             dict.fromkeys(to_scratch.values(), self.lines.scratch(first.chunks)),
         )
 
@@ -57,61 +45,83 @@ class Search:
         return Dispatch("common/best.wgsl", tiling.grid, constants, reach, aliases)
 
 
-def can_split(lines: Lines) -> bool:
-    return lines.length >= 1024 and _narrowest_groups(lines) < 16 * CORES
+def routes(
+    search: Callable[[Problem], Search], applies: Callable[[Problem], bool], split: str, whole: str
+) -> list[Route]:
+    """The two routes, under the names `split` and `whole`."""
+    return [
+        Route(
+            split,
+            lambda problem, device, point: search(problem).split(device, point),
+            eligible=lambda problem, device: applies(problem) and _can_split(Lines.of(problem), device),
+            preferred=lambda problem, device: _imbalance(Lines.of(problem)) > 1,
+        ),
+        Route(
+            whole,
+            lambda problem, device, point: search(problem).whole(device, point),
+            eligible=lambda problem, device: applies(problem) and _imbalance(Lines.of(problem)) < HOPELESS,
+        ),
+    ]
 
 
-def should_split(lines: Lines) -> bool:
-    """Whether too few workgroups would each have too much to read."""
-    groups, nbytes = _narrowest_groups(lines), lines.size * lines.itemsize
-    # Sector-wide columns waste most of each request, so they count as fewer cores.
-    cores = min(groups, CORES) * (
-        1 if lines.inner * lines.itemsize <= SECTOR_BYTES or groups > 4 * CORES else 0.6
-    )
-    return can_split(lines) and max(nbytes, 2 * lines.size) * (1 / cores - 1 / CORES) > DISPATCH_BYTES
-
-
-def _narrowest_groups(lines: Lines) -> int:
+def _most_workgroups(lines: Lines) -> int:
+    """Without splitting, and without sharing a sector between them."""
     return lines.outer * ceil_div(lines.inner * lines.itemsize, SECTOR_BYTES)
 
 
-def _vector(lines: Lines, point: Point) -> int:
-    """A vector across strided lines multiplies the cost of the reduction, which only a long read pays back."""
+def _starves(lines: Lines) -> bool:
+    return lines.length >= 1024 and _most_workgroups(lines) < 2 * CORES
+
+
+def _can_split(lines: Lines, device: Capabilities) -> bool:
+    return _starves(lines) or lines.least_chunks(device) > 1
+
+
+def _imbalance(lines: Lines) -> float:
+    """The time that idle cores cost when lines are not split, in dispatches."""
+    if not _starves(lines):
+        return 0
+    # Sector-wide columns waste most of each request, so they count as fewer cores.
+    cores = min(_most_workgroups(lines), CORES) * (1 if lines.inner * lines.itemsize <= SECTOR_BYTES else 0.6)
+    # One-byte elements take longer to compare than to load.
+    return lines.size * max(lines.itemsize, 2) * (1 / cores - 1 / CORES) / DISPATCH_BYTES
+
+
+def _vector(lines: Lines) -> int:
     if lines.contiguous:
-        most = 1 if lines.size <= THREADS_TO_FILL and lines.length <= 1024 else 16
-    else:
-        most = 4 // lines.itemsize if lines.size <= 32 * THREADS_TO_FILL else 16
-    return lines.wide_vector(choose_count(point, "VECTOR", most))
+        is_tiny = lines.size <= THREADS_TO_FILL and lines.length <= 1024
+        return 1 if is_tiny else lines.wide_vector()
+    return lines.strided_vector(wide_from=32 * THREADS_TO_FILL)
+
+
+def _items_at_once(lines: Lines, vector: int, threads: int) -> int:
+    """What a thread has registers for."""
+    if vector > 1 and not lines.contiguous:
+        return 8
+    return 13 if threads > 512 else 18
 
 
 def _whole_tiling(lines: Lines, device: Capabilities, point: Point) -> Tiling:
-    vector = _vector(lines, point)
-    across = clamp(power_above(lines.count / CORES / vector), 1, 32)
-    columns = choose_count(point, "COLUMNS", lines.columns(vector, across), 1024)
+    vector = _vector(lines)
     positions = lines.positions(vector)
-    items = clamp(power_below(4 * lines.size / vector / THREADS_TO_FILL), 4, 16)
-    team = power_above(positions / items / 1.125)
+    columns = lines.columns(vector, min(power_above(lines.count / CORES / vector), 32))
+    team = lines.team(vector, items=clamp(power_below(4 * lines.size / vector / THREADS_TO_FILL), 4, 16))
     if lines.contiguous:
         # A team should read whole cache lines, as long as its reduction stays cheap beside the reading.
         team = max(team, min(32, power_below(positions / 4)))
-    team = point.choose("TEAM", team)
-    teams = lines.outer * ceil_div(lines.inner, columns * (1 if lines.contiguous else vector))
-    most = 256 if teams >= 4 * CORES else 1024 if columns == 1 and positions > 8192 else 512
-    threads = workgroup_size(point, device, clamp(power_above(team * columns), 128, most))
-    items = choose_count(point, "ITEMS", 8 if vector > 1 and not lines.contiguous else 13 if threads > 512 else 18)
+    if lines.teams(vector, columns) >= 4 * CORES:
+        most_threads = 256
+    else:
+        most_threads = 1024 if columns == 1 and positions > 8192 else 512
+    threads = workgroup_size(point, device, clamp(power_above(team * columns), 128, most_threads))
+    items = _items_at_once(lines, vector, threads)
     return Tiling.over(lines, threads=threads, vector=vector, columns=columns, team=team, items=items)
 
 
 def _split_tiling(lines: Lines, device: Capabilities, point: Point) -> Tiling:
-    vector = _vector(lines, point)
-    threads = workgroup_size(point, device, 256)
-    columns = choose_count(point, "COLUMNS", lines.columns(vector, 32), 1024)
-    teams = lines.outer * ceil_div(lines.inner, columns * (1 if lines.contiguous else vector))
-    groups = clamp(lines.size // (max(vector, 4) * threads * 4), CORES - 4, 4 * CORES)
-    # Each chunk must also fit in a binding.
-    least = ceil_div(2 * lines.length * lines.inner * lines.itemsize, device.max_binding_bytes)
-    chunks = choose_count(point, "CHUNKS", max(groups // teams, least, 2), 2**16)
-    items = choose_count(point, "ITEMS", 16 if lines.contiguous or vector == 1 else 4)
-    return Tiling.over(
-        lines, threads=threads, vector=vector, columns=columns, team=threads, items=items, chunks=chunks
-    )
+    vector, threads = _vector(lines), workgroup_size(point, device, 256)
+    columns = lines.columns(vector, 32)
+    workgroups = clamp(lines.size // (max(vector, 4) * threads * 4), power_below(CORES), 4 * CORES)
+    chunks = lines.choose_chunks(point, device, max(workgroups // lines.teams(vector, columns), 2))
+    items = 16 if lines.contiguous or vector == 1 else 4
+    return Tiling.over(lines, threads=threads, vector=vector, columns=columns, team=threads, items=items, chunks=chunks)

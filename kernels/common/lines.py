@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from wgslbench.kernel import Capabilities, Point, Problem, Reach, TensorType, ceil_div
 
-from wgslbench.kernel import Problem, Reach, TensorType, Unsupported, ceil_div
-
-from .sizes import MAX_ITEMS, VECTOR_BYTES, power_above, power_below, widest_vector
+from .sizes import MAX_CHUNKS, VECTOR_BYTES, choose_count, power_above, power_below, widest_vector
 
 # The lines that one thread may serve at once. Each costs it registers and a reduction.
 MAX_SLOTS = 4
@@ -44,17 +43,18 @@ class Lines:
     def aligned_vector(self, most: int = VECTOR_BYTES) -> int:
         """The widest vector, of `most` elements or fewer, that never straddles the end of a line or a row."""
         most = min(most, VECTOR_BYTES // self.itemsize)
-        return (
-            widest_vector(most, self.length)
-            if self.contiguous
-            else widest_vector(min(most, MAX_SLOTS), self.inner)
-        )
+        return widest_vector(most, self.length) if self.contiguous else widest_vector(min(most, MAX_SLOTS), self.inner)
 
     def wide_vector(self, most: int = VECTOR_BYTES) -> int:
-        """The same, but long contiguous lines keep the full width and mask their ends."""
-        ragged = min(most, VECTOR_BYTES // self.itemsize, power_below(self.length / 16)) if self.contiguous else 1
+        """For contiguous lines: a wider vector than that, where the line is long enough to pay for masking its ends."""
         aligned = self.aligned_vector(most)
-        return ragged if ragged > aligned and (ragged * self.itemsize <= 4 or self.length >= 32 * ragged) else aligned
+        ragged = min(most, VECTOR_BYTES // self.itemsize, power_below(self.length / 16))
+        is_worth_it = ragged * self.itemsize <= 4 or self.length >= 32 * ragged
+        return max(ragged, aligned) if is_worth_it else aligned
+
+    def strided_vector(self, wide_from: int) -> int:
+        """Each line that a thread serves costs it a reduction, so only large tensors get more than a word."""
+        return self.aligned_vector(VECTOR_BYTES if self.size > wide_from else 4 // self.itemsize)
 
     def positions(self, vector: int) -> int:
         """The most loads that one line takes."""
@@ -69,6 +69,22 @@ class Lines:
         columns = min(power_below(most), power_above(across))
         tiles = ceil_div(across, columns)
         return columns if columns * tiles <= 1.15 * across else ceil_div(across, tiles)
+
+    def team(self, vector: int, items: int) -> int:
+        """The threads that cover a line with about `items` loads each. A few more loads beat twice the threads."""
+        return power_above(self.positions(vector) / items / 1.125)
+
+    def teams(self, vector: int, columns: int) -> int:
+        """The tiles of `columns` threads that cover all lines."""
+        return self.outer * ceil_div(self.inner, columns * (1 if self.contiguous else vector))
+
+    def least_chunks(self, device: Capabilities) -> int:
+        """For each to fit in a binding, with room for rounding it up."""
+        nbytes = self.length * self.inner * self.itemsize
+        return 1 if nbytes <= device.max_binding_bytes else ceil_div(2 * nbytes, device.max_binding_bytes)
+
+    def choose_chunks(self, point: Point, device: Capabilities, wanted: int) -> int:
+        return choose_count(point, "CHUNKS", max(wanted, self.least_chunks(device)), MAX_CHUNKS)
 
     def scratch(self, per_line: int) -> TensorType:
         return TensorType((self.count * per_line,), "uint32")
@@ -95,8 +111,6 @@ class Tiling:
         lines: Lines, *, threads: int, vector: int, columns: int, team: int, items: int, chunks: int = 1
     ) -> "Tiling":
         """Cover the lines in about `chunks` chunks. `columns`, `team` and `items` are upper bounds."""
-        if items > MAX_ITEMS:
-            raise Unsupported(f"a thread would hold {items} vectors, and the limit is {MAX_ITEMS}")
         columns = min(columns, threads)
         positions = ceil_div(lines.positions(vector), chunks)
         team = min(power_below(min(team, threads // columns)), power_above(positions))

@@ -1,5 +1,7 @@
 """Arithmetic on sizes, and the figures of a large GPU that planners aim at."""
 
+import math
+
 from wgslbench.kernel import Capabilities, Point, Unsupported
 
 # WebGPU reveals none of these. Aiming too high costs a small GPU little, and aiming too low starves a large one.
@@ -9,13 +11,12 @@ SECTOR_BYTES = 32
 CACHE_LINE_BYTES = 128
 VECTOR_BYTES = 16
 
-# Shaders unroll their items, so this bounds their size.
-MAX_ITEMS = 64
+MAX_CHUNKS = 2**16
 
 
 def power_above(value: float) -> int:
     """The least power of two that is at least `value`."""
-    return 1 << max(int(-(-value // 1)) - 1, 0).bit_length()
+    return 1 << max(math.ceil(value) - 1, 0).bit_length()
 
 
 def power_below(value: float) -> int:
@@ -32,17 +33,20 @@ def widest_vector(most: int, *extents: int) -> int:
     return min([power_below(most), *(extent & -extent for extent in extents if extent)])
 
 
+def copy_vector(count: int, itemsize: int) -> int:
+    """The widest vector for copying `count` elements, where the rest of the last word is free to overwrite."""
+    return widest_vector(VECTOR_BYTES // 4, math.ceil(count * itemsize / 4)) * 4 // itemsize
+
+
 def workgroup_size(point: Point, device: Capabilities, default: int) -> int:
     threads = point.choose("WORKGROUP_SIZE", min(default, power_below(device.max_invocations)))
     if threads != power_below(threads) or threads > device.max_invocations:
-        raise Unsupported(
-            f"WORKGROUP_SIZE must be a power of two up to {device.max_invocations}, not {threads}"
-        )
+        raise Unsupported(f"WORKGROUP_SIZE must be a power of two up to {device.max_invocations}, not {threads}")
     return threads
 
 
-def choose_count(point: Point, tunable: str, default: int, most: int = MAX_ITEMS) -> int:
+def choose_count(point: Point, tunable: str, default: int, most: int) -> int:
     count = point.choose(tunable, default)
     if not 1 <= count <= most:
-        raise Unsupported(f"{tunable} must be from 1 to {most}, not {count}")
+        raise Unsupported(f"{tunable} must be from 1 to {most:,}, not {count:,}")
     return count

@@ -1,7 +1,6 @@
 """ScatterElements: a copy of `data` in which each update is applied where its index points along one axis."""
 
 import numpy as np
-
 from wgslbench.kernel import NUMBERS, InvalidProblem, Op, Problem, Tensors, TensorType
 
 REDUCTIONS = ("none", "add", "mul", "max", "min", "mean")
@@ -33,9 +32,7 @@ def validate(problem: Problem, inputs: Tensors) -> None:
     indices, length = inputs["indices"], problem.inputs["data"].shape[problem.axis("data")]
     if indices.size and (indices.min() < -length or indices.max() >= length):
         position = np.argwhere((indices < -length) | (indices >= length))[0]
-        cause = (
-            f"index {indices[tuple(position)]} at {position.tolist()} is out of range for an axis of {length}"
-        )
+        cause = f"index {indices[tuple(position)]} at {position.tolist()} is out of range for an axis of {length}"
         raise InvalidProblem("inputs.indices", cause)
 
 

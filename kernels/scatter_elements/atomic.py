@@ -2,9 +2,9 @@
 
 from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, TensorType, ceil_div
 
-from ..common.sizes import CORES, THREADS_TO_FILL, choose_count, clamp, power_below, workgroup_size
+from ..common.sizes import THREADS_TO_FILL, clamp, power_below, workgroup_size
 from .geometry import Scatter, pair_distances, strides
-from .owned import BYTES_PER_US, DISPATCH_US
+from .tiles import BYTES_PER_US, DISPATCH_US
 
 # For updates that each land in another sector.
 ATOMICS_PER_US = 60e3
@@ -27,19 +27,13 @@ def cost_us(scatter: Scatter) -> float:
         dispatches = 4 if _is_sparse(scatter) else 3
         atomics += 3 * _is_sparse(scatter)
         moved += 8 * scatter.words * (not _is_sparse(scatter))
-    return (
-        dispatches * DISPATCH_US
-        + moved * data.size / BYTES_PER_US
-        + atomics * scatter.updates.size / ATOMICS_PER_US
-    )
+    return dispatches * DISPATCH_US + moved * data.size / BYTES_PER_US + atomics * scatter.updates.size / ATOMICS_PER_US
 
 
 def plan(scatter: Scatter, device: Capabilities, point: Point) -> Plan:
     data, updates = scatter.data, scatter.updates
     threads = workgroup_size(point, device, 256)
-    items = min(
-        choose_count(point, "ITEMS", clamp(power_below(updates.size / THREADS_TO_FILL), 1, 8)), updates.length
-    )
+    items = min(clamp(power_below(updates.size / THREADS_TO_FILL), 1, 8), updates.length)
     batches = ceil_div(updates.length, items)
     constants = scatter.constants() | {
         "WORKGROUP_SIZE": threads,

@@ -20,6 +20,25 @@ const SLOT_COUNT = OUTER * LENGTH * INNER;
 
 const BATCHES = (COUNT + ITEMS - 1u) / ITEMS;
 
+# if duty == "apply"
+// Atomics on one address in device memory queue up, so threads in the same lane of other subgroups combine too.
+const SPAN = min(WORKGROUP_SIZE, 32u);
+var<workgroup> held: array<array<vec4<u32>, SPAN>, WORKGROUP_SIZE / SPAN>;
+
+fn gathered(own: Pending, thread: u32) -> Pending {
+    held[thread / SPAN][thread % SPAN] = vec4(own.state, own.slot);
+    workgroupBarrier();
+    if thread >= SPAN {
+        return Pending(select(own.slot, NOWHERE, own.slot == held[0][thread % SPAN].w), own.state);
+    }
+    var state = own.state;
+#   for other in range(1, WORKGROUP_SIZE // 32)
+    state = select(state, combine(state, held[{{ other }}][thread].xyz), held[{{ other }}][thread].w == own.slot);
+#   endfor
+    return Pending(own.slot, state);
+}
+# endif
+
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(
     @builtin(workgroup_id) group: vec3<u32>,
@@ -63,6 +82,6 @@ fn main(
     }
 # endfor
 # if duty == "apply"
-    flush_together(pending, lane, lanes);
+    flush(gathered(paired_up(pending, lane, lanes), thread));
 # endif
 }

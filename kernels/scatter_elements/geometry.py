@@ -7,7 +7,7 @@ from typing import Any
 from wgslbench.kernel import Capabilities, Dispatch, Problem, Reach, ceil_div
 
 from ..common.lines import Lines
-from ..common.sizes import VECTOR_BYTES, widest_vector
+from ..common.sizes import VECTOR_BYTES, copy_vector, widest_vector
 
 SWEEP_THREADS = 256
 
@@ -61,17 +61,11 @@ class Scatter:
 
     def sweep(self, duty: str, chunks: int = 1) -> Dispatch:
         size, itemsize = self.data.size, self.data.itemsize
-        if duty == "copy":
-            # The rest of the last word is free to overwrite.
-            vector = widest_vector(VECTOR_BYTES // 4, ceil_div(size * itemsize, 4)) * 4 // itemsize
-        else:
-            vector = widest_vector(VECTOR_BYTES // 4, size)
+        vector = copy_vector(size, itemsize) if duty == "copy" else widest_vector(VECTOR_BYTES // 4, size)
         vectors = ceil_div(size, vector)
         constants = self.constants() | {"duty": duty, "CHUNKS": chunks}
         constants |= {"WORKGROUP_SIZE": SWEEP_THREADS, "VECTOR": vector, "VECTORS": vectors}
-        reach = dict.fromkeys(
-            ("data", "output"), Reach({"block": SWEEP_THREADS * vector}, SWEEP_THREADS * vector)
-        )
+        reach = dict.fromkeys(("data", "output"), Reach({"block": SWEEP_THREADS * vector}, SWEEP_THREADS * vector))
         aliases = {} if duty == "copy" else {"planes": "states"}
         return Dispatch("sweep.wgsl", {"block": ceil_div(vectors, SWEEP_THREADS)}, constants, reach, aliases)
 
@@ -85,10 +79,7 @@ def pair_distances(device: Capabilities, nearest: int, threads: int) -> list[int
 
 def strides(axes: list[tuple[int, int]], unit: int) -> list[tuple[int, int]]:
     """Each axis's extent in `indices` and stride in `data`, where the first has the stride `unit`."""
-    return [
-        (ours, unit * math.prod(theirs for _, theirs in axes[:number]))
-        for number, (ours, _) in enumerate(axes)
-    ]
+    return [(ours, unit * math.prod(theirs for _, theirs in axes[:number])) for number, (ours, _) in enumerate(axes)]
 
 
 def _merged(extents: list[tuple[int, int]]) -> list[tuple[int, int]]:

@@ -1,13 +1,11 @@
-"""Plan owned.wgsl: pick the tile that a simple model of the GPU expects to be fastest."""
+"""Plan owned.wgsl: lay a workgroup's threads over its tile."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, Reach, TensorType, ceil_div
 
 from ..common.sizes import (
     CORES,
-    SECTOR_BYTES,
     VECTOR_BYTES,
     choose_count,
     clamp,
@@ -17,186 +15,136 @@ from ..common.sizes import (
     workgroup_size,
 )
 from .geometry import Scatter, pair_distances
+from .tiles import MAX_CHUNKS, MAX_COLUMNS, Tile, best_tile, slots
 
-DISPATCH_US = 2.5
-BYTES_PER_US = 4e6
-CLOCKS_PER_US = 2000
-# Of one core. A request for part of a cache line takes as long as one for all of it.
-BYTES_PER_CLOCK = 50
-REQUEST_CLOCKS = 1.7
-VISIT_CLOCKS = 0.08
-HIT_CLOCKS = 0.2
-SLOT_CLOCKS = 0.25
-MAX_CHUNKS = 64
-MAX_REPLICAS = 32
+# From this many segments on, a thread skips so many updates that it pays to mark its hits first.
 SELDOM_SEGMENTS = 24
-# Segments begin on a multiple of this, so that data moves in whole vectors.
-SEGMENT_UNIT = 32
+SUBGROUP = 32
 
 
 @dataclass(frozen=True)
-class Tile:
-    scatter: Scatter
-    columns: int
-    segment: int
-    chunks: int
+class Layout:
+    """Threads lie `across` columns, `down` updates and over `rows` tiles. Each loads `items` x `steps` vectors."""
 
-    @property
-    def grid(self) -> dict[str, int]:
-        """With one row to a workgroup."""
-        data = self.scatter.data
-        tiles, segments = ceil_div(data.inner, self.columns), ceil_div(data.length, self.segment)
-        return {"segment": segments, "tile": tiles, "chunk": self.chunks, "block": data.outer}
-
-    @property
-    def cost_us(self) -> float:
-        data, updates, grid = self.scatter.data, self.scatter.updates, self.grid
-
-        def memory_clocks(rows: float, itemsize: int) -> float:
-            width = self.columns * itemsize
-            return rows * (
-                width / BYTES_PER_CLOCK
-                if self.columns == data.inner
-                else max(width / BYTES_PER_CLOCK, REQUEST_CLOCKS)
-            )
-
-        visits, segments = updates.length / self.chunks, grid["segment"]
-        results = self.scatter.words * 4 if self.chunks > 1 else data.itemsize
-        memory = (
-            memory_clocks(visits, 4)
-            + memory_clocks(visits, data.itemsize)
-            + 3 * memory_clocks(self.segment, results)
-        )
-        # A subgroup pays for a hit if any of its threads has one.
-        hit_share = 1 - (1 - 1 / segments) ** 32
-        work = (
-            self.columns
-            * (visits * (VISIT_CLOCKS + HIT_CLOCKS * hit_share) + self.segment * SLOT_CLOCKS)
-            * (1 + self.scatter.words)
-            / 2
-        )
-        waves = ceil_div(segments * grid["tile"] * self.chunks * data.outer, CORES)
-        own_us = DISPATCH_US + waves * (max(memory, work) + min(memory, work) / 4) / CLOCKS_PER_US
-        merged_bytes = data.size * (self.chunks * results + 2 * data.itemsize)
-        return own_us + (1.3 * DISPATCH_US + merged_bytes / BYTES_PER_US if self.chunks > 1 else 0)
+    threads: int
+    vector: int
+    across: int
+    down: int
+    rows: int
+    items: int
+    steps: int
+    seldom_hits: bool
 
 
-def _slots(scatter: Scatter, device: Capabilities) -> int:
-    return device.max_workgroup_bytes // 4 // scatter.words // SEGMENT_UNIT * SEGMENT_UNIT
+def _vector(tile: Tile, threads: int) -> int:
+    scatter = tile.scatter
+    if scatter.data.contiguous:
+        is_wide = tile.visits >= 4 * threads or scatter.updates.length <= 4
+        return widest_vector(4 if is_wide else 1, scatter.updates.length)
+    # Across columns, single elements keep a subgroup's threads in different banks.
+    is_wide = tile.visits >= 24 * threads and (tile.chunks > 1 or tile.segments > 2)
+    return widest_vector(4 if is_wide else 1, tile.columns, *scatter.inner_axes[0])
 
 
-def _tiles(scatter: Scatter, device: Capabilities, split: bool) -> Iterator[Tile]:
-    data = scatter.data
-    for columns in sorted({min(width, data.inner) for width in (1, 2, 4, 8, 16, 32, 64)}):
-        unit = max(SEGMENT_UNIT // power_above(columns), 4)
-        fewest = ceil_div(data.length, _slots(scatter, device) // columns // unit * unit)
-        filling = max(CORES // (data.outer * ceil_div(data.inner, columns)), 1)
-        for segments in sorted({fewest, *(max(fewest, filling >> shift) for shift in range(8))}):
-            segment = min(ceil_div(data.length, segments * unit) * unit, data.length)
-            most = min(MAX_CHUNKS, device.max_binding_bytes // (4 * scatter.words * data.size))
-            counts = {clamp(waves * filling // segments, 2, most) for waves in (1, 2, 4)} if split else {1}
-            yield from (Tile(scatter, columns, segment, chunks) for chunks in sorted(counts))
+def _items(tile: Tile, vector: int, turns: int) -> int:
+    """The loads in flight, for a thread that makes `turns` in all. More of them cost a loop its registers."""
+    if vector > 1:
+        return 2 if turns <= 2 else 1
+    return 4 if turns <= 4 or tile.segments > 1 else 2
 
 
-def best_tile(scatter: Scatter, device: Capabilities, split: bool) -> Tile:
-    # Among equals, wider tiles make better use of each request to memory.
-    return min(_tiles(scatter, device, split), key=lambda tile: tile.cost_us * (1 + 0.1 / tile.columns))
+def _layout(tile: Tile, device: Capabilities, point: Point) -> Layout:
+    data, updates = tile.scatter.data, tile.scatter.updates
+    wanted = max(tile.visits / (4 if tile.count <= 2 * CORES else 16), tile.area / 8)
+    threads = workgroup_size(point, device, clamp(power_above(wanted), 256, 1024))
+    vector = _vector(tile, threads)
+    across, run = (1, vector) if data.contiguous else (tile.columns // vector, 1)
+    threads = max(threads, power_above(across))
+    # Small tiles share a workgroup, as long as enough workgroups remain.
+    elements = min(threads * (16 if tile.count > 8 * CORES else 8), slots(tile.scatter, device))
+    rows = min(threads // across, elements // tile.area, 8 * threads // tile.visits, tile.count // CORES, data.outer)
+    rows = power_below(rows)
+    positions = ceil_div(updates.length // run, tile.chunks)
+    down = min(power_below(threads // (rows * across)), power_above(positions))
+    seldom_hits = tile.segments >= SELDOM_SEGMENTS and vector == run
+    steps = ceil_div(positions, down * (8 if seldom_hits else _items(tile, vector, ceil_div(positions, down))))
+    return Layout(threads, vector, across, down, rows, ceil_div(positions, down * steps), steps, seldom_hits)
+
+
+def _data_vector(tile: Tile, layout: Layout) -> int:
+    data, elements = tile.scatter.data, layout.rows * tile.area
+    most = min(
+        VECTOR_BYTES // (4 if tile.chunks > 1 else data.itemsize), max(elements // layout.threads, 4 // data.itemsize)
+    )
+    if tile.across > 1:
+        return widest_vector(most, tile.columns, data.inner)
+    if tile.segments > 1:
+        return widest_vector(most, tile.area, data.length * data.inner)
+    return widest_vector(most, elements, data.size)
 
 
 def plan(scatter: Scatter, device: Capabilities, point: Point, split: bool) -> Plan:
-    data, updates = scatter.data, scatter.updates
-    tile = best_tile(scatter, device, split)
-    columns = min(choose_count(point, "COLUMNS", tile.columns), data.inner)
-    segment = min(choose_count(point, "SEGMENT", tile.segment, 2**16), data.length)
-    chunks = choose_count(point, "CHUNKS", tile.chunks, MAX_CHUNKS) if split else 1
-    tile, area = Tile(scatter, columns, segment, chunks), segment * columns
-    grid = tile.grid
-
-    groups = grid["segment"] * grid["tile"] * chunks * data.outer
-    load = ceil_div(updates.length, chunks) * columns
-    wanted = max(load / 4, area / 8) if groups <= 2 * CORES else max(load / 16, area / 8)
-    threads = workgroup_size(point, device, clamp(power_above(wanted), 256, 1024))
-    seldom_hits = bool(point.choose("METHOD", grid["segment"] >= SELDOM_SEGMENTS))
-    # Across columns, single elements keep a subgroup's threads in different banks.
-    wants_vectors = (load >= 4 * threads or updates.length <= 4) if data.contiguous else load >= 24 * threads and (split or grid["segment"] > 2)
-    most_vector = choose_count(point, "VECTOR", 4 if wants_vectors else 1, 4)
-    seldom_hits &= data.contiguous or most_vector == 1
-    if data.contiguous:
-        vector, across = widest_vector(most_vector, updates.length), 1
-    else:
-        vector = widest_vector(most_vector, columns, *scatter.inner_axes[0])
-        across = columns // vector
-    threads = max(threads, power_above(across))
-    positions = ceil_div(updates.length // (vector if data.contiguous else 1), chunks)
-    # Short rows share a workgroup, as long as enough workgroups remain.
-    rows = min(
-        threads // across, threads * choose_count(point, "ELEMENTS", 16 if groups > 8 * CORES else 8) // area, groups // CORES, data.outer
+    data, updates, best = scatter.data, scatter.updates, best_tile(scatter, device, split)
+    tile = Tile(
+        scatter,
+        min(choose_count(point, "COLUMNS", best.columns, MAX_COLUMNS), data.inner),
+        min(choose_count(point, "SEGMENT", best.segment, 2**16), data.length),
+        max(choose_count(point, "CHUNKS", best.chunks, MAX_CHUNKS), 2) if split else 1,
     )
-    rows = power_below(min(rows, _slots(scatter, device) // area, max(8 * threads // load, 1)))
-    down = min(power_below(threads // (rows * across)), power_above(positions))
-    most_items = 8 if seldom_hits else 4 if positions <= (4 if vector == 1 else 2) * down else (4 if grid["segment"] > 1 else 2) if vector == 1 else 1
-    steps = ceil_div(positions, down * choose_count(point, "ITEMS", most_items, 32 // vector))
-    items = ceil_div(positions, down * steps)
-
-    is_contiguous = area == data.length * data.inner
-    run, whole = (rows * area, data.size) if is_contiguous else (area, data.length * data.inner)
-    if columns < data.inner:
-        run, whole = columns, data.inner
-    most_data = min(
-        4 if split else VECTOR_BYTES // data.itemsize, max(rows * area // threads, 4 // data.itemsize)
-    )
-    data_vector = widest_vector(most_data, run, whole)
+    layout = _layout(tile, device, point)
+    data_vector = _data_vector(tile, layout)
     # Enough for a subgroup's threads never to collide, where that is little beside the updates.
-    replicas = min(
-        MAX_REPLICAS // across, down, _slots(scatter, device) / (rows * area + data_vector), load / grid["segment"] / area / 4
+    fitting = slots(scatter, device) / (layout.rows * tile.area + data_vector)
+    replicas = power_below(
+        min(SUBGROUP / layout.across, layout.down, fitting, tile.visits / tile.segments / tile.area / 4)
     )
-    replicas = power_below(choose_count(point, "REPLICAS", power_below(replicas)))
+    chunk_length = layout.steps * layout.items * layout.down * (layout.vector if data.contiguous else 1)
     is_even = (
-        (rows * down * across, chunks * steps * items * down * (vector if data.contiguous else 1))
-        == (threads, updates.length)
-        and (updates.outer, updates.inner) == (data.outer, data.inner)
-        and data.outer % rows == data.inner % columns == 0
+        layout.rows * layout.down * layout.across == layout.threads
+        and (updates.outer, updates.length, updates.inner) == (data.outer, tile.chunks * chunk_length, data.inner)
+        and data.outer % layout.rows == data.inner % tile.columns == 0
     )
-
     constants = scatter.constants() | {
-        "WORKGROUP_SIZE": threads,
-        "ROWS": rows,
-        "SEGMENT": segment,
-        "COLUMNS": columns,
-        "CHUNKS": chunks,
-        "DOWN": down,
-        "ITEMS": items,
-        "STEPS": steps,
-        "VECTOR": vector,
+        "WORKGROUP_SIZE": layout.threads,
+        "ROWS": layout.rows,
+        "DOWN": layout.down,
+        "ITEMS": layout.items,
+        "STEPS": layout.steps,
+        "VECTOR": layout.vector,
+        "SLOTS": 1 if data.contiguous else layout.vector,
+        "SEGMENT": tile.segment,
+        "COLUMNS": tile.columns,
+        "CHUNKS": tile.chunks,
         "DATA_VECTOR": data_vector,
+        "PLANES": data_vector if data.contiguous else layout.vector,
         "REPLICAS": replicas,
-        "SLOTS": 1 if data.contiguous else vector,
-        "PLANES": data_vector if data.contiguous else vector,
         "IS_EVEN": is_even,
+        "is_contiguous": tile.segments == tile.across == 1,
+        "seldom_hits": layout.seldom_hits,
         "mostly_empty": False,
-        "seldom_hits": seldom_hits,
-        "is_contiguous": is_contiguous,
         "outer_axes": scatter.outer_axes,
         "inner_axes": scatter.inner_axes,
-        "pair_distances": pair_distances(device, across * replicas, down // replicas),
+        "pair_distances": pair_distances(device, layout.across * replicas, layout.down // replicas),
     }
-    grid["block"] = ceil_div(data.outer, rows)
-    reach = _reach(tile, rows, steps * items * down * (vector if data.contiguous else 1))
+    grid = {
+        "segment": tile.segments,
+        "tile": tile.across,
+        "chunk": tile.chunks,
+        "block": ceil_div(data.outer, layout.rows),
+    }
+    reach = _reach(tile, layout.rows, chunk_length)
     if not split:
         return Plan([Dispatch("owned.wgsl", grid, constants, reach)])
-    dispatches = [
-        Dispatch("owned.wgsl", grid, constants, reach, {"partials": "states"}),
-        scatter.sweep("finish", chunks),
-    ]
-    return Plan(dispatches, {"states": TensorType((scatter.words, chunks, data.size), "uint32")})
+    return Plan(
+        [Dispatch("owned.wgsl", grid, constants, reach, {"partials": "states"}), scatter.sweep("finish", tile.chunks)],
+        {"states": TensorType((scatter.words, tile.chunks, data.size), "uint32")},
+    )
 
 
 def _reach(tile: Tile, rows: int, chunk_length: int) -> dict[str, Reach]:
     data, updates = tile.scatter.data, tile.scatter.updates
     strides = {"segment": tile.segment * data.inner, "block": rows * data.length * data.inner}
-    reach = dict.fromkeys(
-        ("data", "output"), Reach(strides, ((rows - 1) * data.length + tile.segment) * data.inner)
-    )
+    reach = dict.fromkeys(("data", "output"), Reach(strides, ((rows - 1) * data.length + tile.segment) * data.inner))
     if len(tile.scatter.outer_axes) == 1:
         strides = {"chunk": chunk_length * updates.inner, "block": rows * updates.length * updates.inner}
         extent = ((rows - 1) * updates.length + chunk_length) * updates.inner

@@ -225,7 +225,7 @@ fn main(
         first += ITEMS * DOWN;
     }
 # for slot in range(SLOTS)
-    flush_together(pending[{{ slot }}], lane, lanes);
+    flush(paired_up(pending[{{ slot }}], lane, lanes));
 # endfor
     workgroupBarrier();
 

@@ -2,7 +2,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-
 from wgslbench.kernel import Problem, Tensors, Verdict, compare
 
 from .check import check as strict_check
@@ -15,9 +14,7 @@ HALF_ROUNDING = 2**13
 
 def torch_inputs(problem: Problem, tensors: dict[str, Any]) -> dict[str, Any]:
     """PyTorch wants int64 indices that are not negative. Converting them is not timed."""
-    return tensors | {
-        "indices": tensors["indices"].long() % problem.inputs["data"].shape[problem.axis("data")]
-    }
+    return tensors | {"indices": tensors["indices"].long() % problem.inputs["data"].shape[problem.axis("data")]}
 
 
 def torch_function(problem: Problem) -> Callable[..., dict[str, Any]]:

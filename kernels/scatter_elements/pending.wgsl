@@ -22,7 +22,7 @@ fn hold_or_apply(pending: Pending, slot: u32, state: State) -> State {
 }
 
 // `pair_distances` are how far apart the threads are that may aim at one slot.
-fn flush_together(own: Pending, lane: u32, lanes: u32) {
+fn paired_up(own: Pending, lane: u32, lanes: u32) -> Pending {
     var pending = own;
 # for distance in pair_distances
     if {{ distance }}u < lanes {
@@ -35,6 +35,10 @@ fn flush_together(own: Pending, lane: u32, lanes: u32) {
         pending.slot = select(pending.slot, NOWHERE, collides && (lane & {{ distance }}u) != 0u);
     }
 # endfor
+    return pending;
+}
+
+fn flush(pending: Pending) {
     if pending.slot != NOWHERE {
         apply(pending.slot, pending.state);
     }

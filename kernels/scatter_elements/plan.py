@@ -5,13 +5,9 @@ from wgslbench.kernel import Capabilities, Plan, Point, Problem, Route
 
 from . import atomic, owned
 from .geometry import Scatter
+from .tiles import best_tile
 
-TUNABLES = {
-    "WORKGROUP_SIZE": (128, 256, 512, 1024),
-    **dict.fromkeys(
-        ("COLUMNS", "SEGMENT", "CHUNKS", "ITEMS", "VECTOR", "ELEMENTS", "REPLICAS", "METHOD"), ()
-    ),
-}
+TUNABLES = {"WORKGROUP_SIZE": (256, 512, 1024), "COLUMNS": (), "SEGMENT": (), "CHUNKS": ()}
 
 # A route that the model expects to be this many times slower than the best is not worth a try.
 HOPELESS = 8
@@ -22,10 +18,10 @@ def _costs_us(problem: Problem, device: Capabilities) -> dict[str, float]:
     scatter = Scatter.of(problem)
     if not scatter.updates.size:
         return {"copy": 1}
-    costs = {"owned": owned.best_tile(scatter, device, split=False).cost_us}
+    costs = {"owned": best_tile(scatter, device, split=False).cost_us}
     state_bytes = 4 * scatter.words * scatter.data.size
     if scatter.updates.length >= 256 and 2 * state_bytes <= device.max_binding_bytes:
-        costs["split"] = owned.best_tile(scatter, device, split=True).cost_us
+        costs["split"] = best_tile(scatter, device, split=True).cost_us
     if max(state_bytes, 4 * scatter.updates.size) <= device.max_binding_bytes:
         costs["atomic"] = atomic.cost_us(scatter)
     return costs
@@ -40,10 +36,7 @@ def _route(name: str, plan: Callable[[Scatter, Capabilities, Point], Plan]) -> R
         return test
 
     return Route(
-        name,
-        lambda problem, device, point: plan(Scatter.of(problem), device, point),
-        is_within(HOPELESS),
-        is_within(1),
+        name, lambda problem, device, point: plan(Scatter.of(problem), device, point), is_within(HOPELESS), is_within(1)
     )
 
 

@@ -1,22 +1,15 @@
 import numpy as np
-
 from wgslbench.kernel import Array, Problem, Tensors
 
-UFUNCS: dict[str, np.ufunc] = {
-    "add": np.add,
-    "mean": np.add,
-    "mul": np.multiply,
-    "max": np.maximum,
-    "min": np.minimum,
-}
+UFUNCS: dict[str, np.ufunc] = {"add": np.add, "mean": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
 
 
 def flat_targets(problem: Problem, indices: Array) -> Array:
     """The flat position in `data` of each update."""
     shape, axis = problem.inputs["data"].shape, problem.axis("data")
-    coordinates = list(np.indices(indices.shape, sparse=True))
+    coordinates: list[Array] = list(np.indices(indices.shape, sparse=True))
     coordinates[axis] = indices
-    return np.asarray(np.ravel_multi_index(coordinates, shape, mode="wrap")).reshape(-1)
+    return np.asarray(np.ravel_multi_index(tuple(coordinates), shape, mode="wrap")).reshape(-1)
 
 
 def _reduced(ufunc: np.ufunc, start: Array, targets: Array, terms: Array) -> Array:
@@ -39,23 +32,14 @@ def reference(problem: Problem, inputs: Tensors) -> Tensors:
     counts = np.bincount(targets, minlength=data.size) + 1
     if data.dtype.kind != "f":
         result = _reduced(UFUNCS[reduction], data.astype(np.int64), targets, updates.astype(np.int64))
-        return {
-            "output": (result // counts if reduction == "mean" else result).astype(data.dtype).reshape(shape)
-        }
+        return {"output": (result // counts if reduction == "mean" else result).astype(data.dtype).reshape(shape)}
 
     with np.errstate(all="ignore"):
         start, terms = data.astype(np.float64), updates.astype(np.float64)
         result = _reduced(UFUNCS[reduction], start, targets, terms)
         if reduction in ("max", "min"):
-            return {
-                "output": result.astype(data.dtype).reshape(shape),
-                "rounding": np.zeros(shape, np.float32),
-            }
-        size = (
-            np.abs(result)
-            if reduction == "mul"
-            else np.abs(start) + np.bincount(targets, np.abs(terms), data.size)
-        )
+            return {"output": result.astype(data.dtype).reshape(shape), "rounding": np.zeros(shape, np.float32)}
+        size = np.abs(result) if reduction == "mul" else np.abs(start) + np.bincount(targets, np.abs(terms), data.size)
         fractions = (start != np.rint(start)) | (np.bincount(targets, terms != np.rint(terms), data.size) > 0)
         # In any order, each float32 operation is off by at most half a unit of a number no larger than `size`,
         # or flushes a subnormal. Small whole numbers are exact.

@@ -1,5 +1,4 @@
 import numpy as np
-
 from wgslbench.kernel import Problem, Tensors
 
 BLOCK = 2**18

@@ -26,11 +26,11 @@ fn merged_over_team(own: Statistics, thread: u32, lanes: u32) -> Statistics {
 }
 
 # if merges
-fn statistics_of_part(seat: Seat, part: u32) -> Statistics {
+fn statistics_of_chunk(seat: Seat, chunk: u32) -> Statistics {
     var statistics = Statistics();
-    if part < PARTS {
+    if chunk < CHUNKS {
 #   for slot in range(SLOTS)
-        let pair{{ slot }} = statistics_in[(seat.outer * PARTS + part) * INNER + seat.column + {{ slot }}u];
+        let pair{{ slot }} = statistics_in[(seat.outer * CHUNKS + chunk) * INNER + seat.column + {{ slot }}u];
         statistics.keys[{{ slot }}] = pair{{ slot }}.x;
         statistics.sums[{{ slot }}] = bitcast<f32>(pair{{ slot }}.y);
 #   endfor
@@ -56,10 +56,10 @@ fn main({{ team.parameters() }}) {
 
 # if merges
     let items = load_items(seat, held);
-    var own = statistics_of_part(seat, seat.member);
-#   if PARTS > TEAM
-    for (var part = seat.member + TEAM; part < PARTS; part += TEAM) {
-        own = merged(own, statistics_of_part(seat, part));
+    var own = statistics_of_chunk(seat, seat.member);
+#   if CHUNKS > TEAM
+    for (var chunk = seat.member + TEAM; chunk < CHUNKS; chunk += TEAM) {
+        own = merged(own, statistics_of_chunk(seat, chunk));
     }
 #   endif
     let line = merged_over_team(own, thread, lanes);

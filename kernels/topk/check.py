@@ -1,5 +1,4 @@
 import numpy as np
-
 from wgslbench.kernel import Problem, Tensors, Verdict, compare_all
 
 
@@ -10,6 +9,4 @@ def check(problem: Problem, actual: Tensors, expected: Tensors) -> Verdict:
     axis = problem.axis("x")
     ranks = actual["indices"].argsort(axis).argsort(axis)
     order = np.take_along_axis(expected["indices"].argsort(axis), ranks, axis)
-    return compare_all(
-        problem, actual, {name: np.take_along_axis(expected[name], order, axis) for name in expected}
-    )
+    return compare_all(problem, actual, {name: np.take_along_axis(expected[name], order, axis) for name in expected})

@@ -16,7 +16,7 @@ BUSY_FAN_IN = 4
 def ranked_plan(problem: Problem, shader: str, tiling: Tiling, constants: dict[str, Any]) -> Plan:
     """`shader` is the first dispatch, which writes through emit.wgsl."""
     lines, k = tiling.lines, problem.attrs["k"]
-    order = {"dtype": problem.inputs["x"].dtype, "smallest": not problem.flag("largest")}
+    order: dict[str, Any] = {"dtype": problem.inputs["x"].dtype, "smallest": not problem.flag("largest")}
     runs, run = tiling.chunks, min(k, tiling.chunk_length)
     total = runs * run
     constants = tiling.constants(**order) | constants | {"K": k, "RUN_OUT": run, "TOTAL_OUT": total}
@@ -28,9 +28,7 @@ def ranked_plan(problem: Problem, shader: str, tiling: Tiling, constants: dict[s
     strides = {"tile": tiling.columns * 2 * total, "chunk": 2 * run, "block": tiling.rows * per_row}
     written = Reach(strides, (tiling.rows - 1) * per_row + (tiling.columns - 1) * 2 * total + 2 * run)
     dispatches = [
-        Dispatch(
-            shader, tiling.grid, constants, {"x": tiling.reach(), "runs_out": written}, {"runs_out": "runs0"}
-        )
+        Dispatch(shader, tiling.grid, constants, {"x": tiling.reach(), "runs_out": written}, {"runs_out": "runs0"})
     ]
     scratch: dict[str, TensorType] = {}
     while runs > 1:
@@ -39,14 +37,7 @@ def ranked_plan(problem: Problem, shader: str, tiling: Tiling, constants: dict[s
         merged_runs, merged_run = ceil_div(runs, fan_in), min(k, fan_in * run)
         last_run = min(merged_run, total - (merged_runs - 1) * fan_in * run)
         merged_total = (merged_runs - 1) * merged_run + last_run
-        constants = {
-            "WORKGROUP_SIZE": THREADS,
-            "TEAM": fan_in,
-            "COLUMNS": 1,
-            "INNER": lines.inner,
-            "K": k,
-            **order,
-        }
+        constants = {"WORKGROUP_SIZE": THREADS, "TEAM": fan_in, "COLUMNS": 1, "INNER": lines.inner, "K": k, **order}
         constants |= {"RUN_IN": run, "TOTAL_IN": total, "RUN_OUT": merged_run, "TOTAL_OUT": merged_total}
         constants["strides"] = [3**power for power in reversed(range(run.bit_length())) if 3**power <= run]
         aliases, reach = {"runs_in": f"runs{level}"}, {"runs_in": _line_reach(lines, total)}

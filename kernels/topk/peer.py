@@ -2,7 +2,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-
 from wgslbench.kernel import Problem, Tensors, Verdict, compare
 
 
@@ -22,8 +21,7 @@ def check(problem: Problem, inputs: Tensors, actual: Tensors, expected: Tensors)
     if indices.max(initial=0) >= x.shape[axis] or not np.diff(np.sort(indices, axis), axis=axis).all():
         return Verdict(fault="an index is out of range or repeated")
     theirs, ours = (
-        side["values"] if problem.flag("sorted") else np.sort(side["values"], axis)
-        for side in (actual, expected)
+        side["values"] if problem.flag("sorted") else np.sort(side["values"], axis) for side in (actual, expected)
     )
     named = compare("x at indices", np.take_along_axis(x, indices, axis), actual["values"], atol=0)
     return Verdict.worst([compare("values", theirs, ours, atol=0), named])

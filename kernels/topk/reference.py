@@ -1,5 +1,4 @@
 import numpy as np
-
 from wgslbench.kernel import Array, Problem, Tensors
 
 

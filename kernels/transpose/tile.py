@@ -1,179 +1,106 @@
-"""The tile route: a box of the tensor is read in the input's order and written in the output's."""
+"""Plan tile.wgsl: a box of the tensor is read in the input's order and written in the output's."""
 
-import math
-from dataclasses import dataclass
+from typing import Any
 
-from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, Problem, Reach, Unsupported, ceil_div
+from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, Problem, TensorType, Unsupported, ceil_div
 
-from ..common.sizes import (
-    CORES,
-    MAX_ITEMS,
-    SECTOR_BYTES,
-    choose_count,
-    clamp,
-    power_below,
-    widest_vector,
-    workgroup_size,
-)
+from ..common.sizes import CORES, SECTOR_BYTES, choose_count, clamp, power_below, workgroup_size
 from .axes import Axis, merged_axes
+from .box import Side, choose_sides
 
-Box = dict[Axis, int]
-
-
-@dataclass(frozen=True)
-class Side:
-    """The box as one tensor sees it: rows, each a run of neighbouring elements."""
-
-    run: list[Axis]
-    rows: list[Axis]
-    strides: dict[Axis, int]
-    box: Box
-
-    @property
-    def run_length(self) -> int:
-        return math.prod(self.box[axis] for axis in self.run)
-
-    @property
-    def row_count(self) -> int:
-        return math.prod(self.box[axis] for axis in self.rows)
-
-    def alignment(self, most: int) -> int:
-        """The widest vector at which every run of every box begins and ends."""
-        last = self.run[-1]
-        return widest_vector(most, self.run_length, self.strides[last] * last.extent)
-
-    def reach(self, names: dict[Axis, str]) -> Reach:
-        strides = {names[axis]: self.box[axis] * stride for axis, stride in self.strides.items()}
-        # An unaligned load also reads the word after its own.
-        return Reach(strides, sum((self.box[axis] - 1) * stride for axis, stride in self.strides.items()) + 8)
+# The shader unrolls a thread's turns.
+MAX_TURNS = 128
 
 
-def _side(strides: dict[Axis, int], box: Box, stop_before: Axis | None = None) -> Side:
-    order = sorted(strides, key=strides.__getitem__)
-    length = 1
-    while (
-        length < len(order)
-        and box[order[length - 1]] == order[length - 1].extent
-        and order[length] != stop_before
-    ):
-        length += 1
-    return Side(order[:length], order[length:], strides, box)
-
-
-def _choose_box(source: dict[Axis, int], target: dict[Axis, int], elements: int, itemsize: int) -> Box:
-    """Double whichever side has the shorter run, until the box holds about `elements`."""
-    box = dict.fromkeys(target, 1)
-    while 1.5 * math.prod(box.values()) <= elements:
-        axis = min(_side(target, box), _side(source, box), key=lambda side: side.run_length).run[-1]
-        if box[axis] == axis.extent:
-            break
-        box[axis] = min(2 * box[axis], axis.extent)
-    for axis, size in box.items():
-        # Even out the boxes where the last would be mostly empty.
-        count, unit = ceil_div(axis.extent, size), min(size, SECTOR_BYTES // itemsize)
-        if count * size > 1.12 * axis.extent:
-            box[axis] = ceil_div(axis.extent, count * unit) * unit
-    return box
+def _tile_bytes(x: TensorType, innermost: Axis, threads: int) -> int:
+    # Runs that begin inside a word take several times the instructions, so a thread gets fewer of them.
+    if innermost.extent >= 16 and innermost.extent * x.itemsize % 4:
+        return 2048
+    return clamp(power_below(x.nbytes / CORES / 2), 2048, min(32 * threads, 8192))
 
 
 def _share_out(rows: int, numbers: int, threads: int) -> tuple[int, int]:
     """The threads to lay across a row of `numbers` vectors, and the turns that they take for all the rows."""
-    options = sorted(
-        {ceil_div(numbers, turns) for turns in range(1, numbers + 1)}
-        & set(range(min(numbers, 8), threads + 1))
-    )
+    widths = {ceil_div(numbers, turns) for turns in range(1, numbers + 1)} & set(range(min(numbers, 8), threads + 1))
     turns = {
         across: ceil_div(numbers, across) * ceil_div(rows, threads // across)
-        for across in reversed(options or [threads])
+        for across in sorted(widths or {threads}, reverse=True)
     }
-    return min(turns.items(), key=lambda option: option[1])
+    across = min(turns, key=turns.__getitem__)
+    if turns[across] > MAX_TURNS:
+        raise Unsupported(f"the tile is too large for {threads} threads")
+    return across, turns[across]
 
 
-def plan_tile(problem: Problem, device: Capabilities, point: Point) -> Plan:
-    x, axes = problem.inputs["x"], merged_axes(problem)
+def _loading(x: TensorType, source: Side, innermost: Axis, threads: int) -> dict[str, Any]:
     per_word = 4 // x.itemsize
-    threads = workgroup_size(point, device, 128 if x.itemsize == 4 else 256)
-    # Runs that begin inside a word take several times the instructions, so a thread gets fewer of them.
-    is_wordwise = x.itemsize == 4 or axes[0].extent < 16 or axes[0].extent % per_word == 0
-    tile_bytes = choose_count(point, "TILE_BYTES", clamp(power_below(x.nbytes / CORES / 2), 2048, min(32 * threads, 8192) if is_wordwise else 2048), 2**16)
-    source_strides = {axis: axis.source_stride for axis in axes}
-    target_strides = {axis: axis.target_stride for axis in axes}
-    box = _choose_box(source_strides, target_strides, tile_bytes // x.itemsize, x.itemsize)
-    # Rows of workgroup memory are padded against bank conflicts, which helps if the output runs across them.
-    starts_on_word = axes[0].source_stride * x.itemsize % 4 == 0 and axes[0].source_stride * x.itemsize >= 16
-    source = _side(source_strides, box, stop_before=axes[0] if starts_on_word else None)
-    target = _side(target_strides, box)
-
-    # A wide store gathers from rows far apart, which share banks if the rows are short.
-    most_words = 1 if axes[0].source_stride * x.itemsize < 32 else max(x.itemsize, 2)
-    load = source.alignment(choose_count(point, "LOAD_WORDS", 4 if min(box[axes[0]], source.run_length) >= 16 else 1, 4) * per_word)
-    store = target.alignment(choose_count(point, "STORE_WORDS", most_words, 4) * per_word)
-    load_vector, store_vector = max(load, per_word), max(store, per_word)
-    loads = ceil_div(source.run_length, load_vector)
-    stores = ceil_div(target.run_length + store_vector - store, store_vector)
-    # Where neighbouring rows of the output come from one word, one thread takes them all and reads it once.
-    is_ganged = (
-        bool(target.rows) and target.rows[0].source_stride == 1 and box[target.rows[0]] % per_word == 0
-    )
-    gang = per_word if is_ganged and store >= per_word and point.choose("GANG", 1) else 1
-    loads_across, load_turns = _share_out(source.row_count, loads, threads)
-    stores_across, store_turns = _share_out(target.row_count // gang, stores, threads)
-    if max(load_turns, store_turns) > 2 * MAX_ITEMS:
-        raise Unsupported(f"a tile of {tile_bytes:,} bytes is too much for {threads} threads")
-
-    def steps(side_axes: list[Axis]) -> dict[Axis, int]:
-        return {
-            axis: math.prod(box[before] for before in side_axes[:index])
-            for index, axis in enumerate(side_axes)
-        }
-
-    def spread(side_axes: list[Axis], strides: dict[Axis, int]) -> list[tuple[int, int]]:
-        return [(box[axis], strides.get(axis, 0)) for axis in side_axes if box[axis] > 1]
-
-    order = axes if point.choose("ORDER", 0) == 0 else source.run + source.rows
-    names = {axis: f"axis{number}" for number, axis in enumerate(order)}
-    cut = [axis for axis in axes if axis.extent % box[axis]]
-    constants = {
-        "WORKGROUP_SIZE": threads,
-        "PER_WORD": per_word,
-        "LOAD_VECTOR": load_vector,
+    # Wide loads scatter into workgroup memory, which short runs on either side turn into bank conflicts.
+    words = 4 if min(source.box[innermost], source.run_length) >= 16 else 1
+    aligned = source.alignment(words * per_word)
+    vector = max(aligned, per_word)
+    loads = ceil_div(source.run_length, vector)
+    across, turns = _share_out(source.row_count, loads, threads)
+    return {
+        "LOAD_VECTOR": vector,
         "LOADS": loads,
         "SOURCE_ROWS": source.row_count,
-        "LAST_LOAD": (x.size - 1) // load_vector,
-        "STORE_VECTOR": store_vector,
+        "LAST_LOAD": (x.size - 1) // vector,
+        "ITEMS": turns,
+        "loads_across": across,
+        "ragged_loads": aligned < per_word,
+        "source_rows": source.walk(source.rows, source.strides),
+    }
+
+
+def _storing(x: TensorType, target: Side, threads: int) -> dict[str, Any]:
+    per_word = 4 // x.itemsize
+    # A wide store gathers from rows far apart, which share banks if the rows are short.
+    words = 1 if target.run[0].source_stride * x.itemsize < SECTOR_BYTES else max(x.itemsize, 2)
+    aligned = target.alignment(words * per_word)
+    vector = max(aligned, per_word)
+    stores = ceil_div(target.run_length + vector - aligned, vector)
+    # Where neighbouring rows of the output come from one word, one thread takes them all and reads it once.
+    shares_words = any(axis.source_stride == 1 and target.box[axis] % per_word == 0 for axis in target.rows[:1])
+    gang = per_word if shares_words and aligned >= per_word else 1
+    across, _ = _share_out(target.row_count // gang, stores, threads)
+    return {
+        "STORE_VECTOR": vector,
         "STORES": stores,
         "TARGET_ROWS": target.row_count,
         "TARGET_RUN": target.run_length,
         "GANG": gang,
-        "SKEW": max(32 // stores_across, 1),
-        "ITEMS": load_turns,
-        "loads_across": loads_across,
-        "stores_across": stores_across,
-        "ragged_loads": load < per_word,
-        "ragged_stores": store < per_word,
-        "origins": [
-            (names[axis], box[axis] * axis.source_stride, box[axis] * axis.target_stride) for axis in axes
-        ],
-        "source_rows": spread(source.rows, source_strides),
-        "target_rows": spread(target.rows, target_strides),
-        # Where a step along the output's runs and rows leads in workgroup memory: to which row, and how far in.
-        "run_to_row": spread(target.run, steps(source.rows)),
-        "run_to_column": spread(target.run, steps(source.run)),
-        "rows_to_row": spread(target.rows, steps(source.rows)),
-        "rows_to_column": spread(target.rows, steps(source.run)),
-        # The axes on which the last box sticks out: (name, box, extent, step in the run or in the rows).
-        "cut_run": [
-            (names[axis], box[axis], axis.extent, steps(target.run)[axis])
-            for axis in cut
-            if axis in target.run
-        ],
-        "cut_rows": [
-            (names[axis], box[axis], axis.extent, steps(target.rows)[axis])
-            for axis in cut
-            if axis in target.rows
-        ],
+        "SKEW": max(32 // across, 1),
+        "stores_across": across,
+        "ragged_stores": aligned < per_word,
+        "target_rows": target.walk(target.rows, target.strides),
     }
-    grid = {names[axis]: ceil_div(axis.extent, box[axis]) for axis in order}
-    return Plan(
-        [Dispatch("tile.wgsl", grid, constants, {"x": source.reach(names), "y": target.reach(names)})]
-    )
+
+
+def plan_tile(problem: Problem, device: Capabilities, point: Point) -> Plan:
+    x, axes = problem.inputs["x"], merged_axes(problem)
+    threads = workgroup_size(point, device, 128 if x.itemsize == 4 else 256)
+    tile_bytes = choose_count(point, "TILE_BYTES", _tile_bytes(x, axes[0], threads), 2**16)
+    source, target = choose_sides(axes, tile_bytes, x.itemsize)
+    box, names = source.box, {axis: f"axis{number}" for number, axis in enumerate(axes)}
+
+    def cuts(among: list[Axis]) -> list[tuple[str, int, int, int]]:
+        """The axes on which the last box sticks out: name, box, extent and step."""
+        steps = target.steps(among)
+        return [(names[axis], box[axis], axis.extent, steps[axis]) for axis in among if axis.extent % box[axis]]
+
+    constants = {
+        "WORKGROUP_SIZE": threads,
+        "PER_WORD": 4 // x.itemsize,
+        **_loading(x, source, axes[0], threads),
+        **_storing(x, target, threads),
+        "origins": [(names[axis], box[axis] * axis.source_stride, box[axis] * axis.target_stride) for axis in axes],
+        # Where a step along the output's runs and rows leads in workgroup memory: to which row, and how far in.
+        "run_to_row": target.walk(target.run, source.steps(source.rows)),
+        "run_to_column": target.walk(target.run, source.steps(source.run)),
+        "rows_to_row": target.walk(target.rows, source.steps(source.rows)),
+        "rows_to_column": target.walk(target.rows, source.steps(source.run)),
+        "cut_run": cuts(target.run),
+        "cut_rows": cuts(target.rows),
+    }
+    grid = {names[axis]: ceil_div(axis.extent, box[axis]) for axis in axes}
+    return Plan([Dispatch("tile.wgsl", grid, constants, {"x": source.reach(names), "y": target.reach(names)})])

@@ -28,7 +28,7 @@ fn load(origin: u32, row: u32, number: u32) -> vec4<u32> {
     let element = origin + {{ tensor.offset("row", source_rows) }} + number * PER_WORD;
     let shift = element % PER_WORD * BITS;
     let next = x_word(min(element / PER_WORD + 1u, LAST_LOAD));
-    return vec4((x_word(min(element / PER_WORD, LAST_LOAD)) >> shift) | (next << 1u << (31u - shift)));
+    return vec4((x_word(min(element / PER_WORD, LAST_LOAD)) >> shift) | ((next << 1u) << (31u - shift)));
 # else
     let index = (origin + {{ tensor.offset("row", source_rows) }}) / LOAD_VECTOR + number;
     return x_vector({{ "min(index, LAST_LOAD)" if cut_run or cut_rows else "index" }});

@@ -34,8 +34,7 @@ def run(op: str, inputs: Mapping[str, ArrayLike], attrs: Mapping[str, Any]) -> d
         )
         # Naming the dtype also brings an array of the other byte order into this machine's.
         arrays = {
-            name: to_device_type(name, array.astype(array.dtype.name, copy=False))
-            for name, array in given.items()
+            name: to_device_type(name, array.astype(array.dtype.name, copy=False)) for name, array in given.items()
         }
         kernel.op.validate(problem, arrays)
         device = open_device(os.environ.get("WGSLBENCH_ADAPTER", ""))
@@ -64,6 +63,5 @@ def _edits(folder: str) -> tuple[object, ...]:
     """Changes with any edit below `folder`, at a fraction of the cost of reading the files."""
     with os.scandir(folder) as entries:
         return tuple(
-            _edits(entry.path) if entry.is_dir() else (entry.name, entry.stat().st_ctime_ns)
-            for entry in entries
+            _edits(entry.path) if entry.is_dir() else (entry.name, entry.stat().st_ctime_ns) for entry in entries
         )

@@ -30,14 +30,10 @@ def _parser() -> argparse.ArgumentParser:
     query.add_argument("--format", dest="style", choices=("table", "csv", "json"), default="table")
     export = command("export", "export:export", "write each case's winning plan as WGSL and JSON")
     export.add_argument("folder", type=Path, metavar="DIR")
-    page = command(
-        "figures", "figures:figures", "print a suite's geometric means and worst cases as Markdown"
-    )
+    page = command("figures", "figures:figures", "print a suite's geometric means and worst cases as Markdown")
     page.add_argument("--suite", default="main")
     for sub in (export, page):
-        sub.add_argument(
-            "--device", default="", metavar="TEXT", help="needed if several devices have results"
-        )
+        sub.add_argument("--device", default="", metavar="TEXT", help="needed if several devices have results")
     command("gc", "gc:collect", "delete stale tensors and plans; measurements stay")
     return parser
 

@@ -13,12 +13,7 @@ def find_workspace() -> Path | None:
     """The current folder or the nearest above it that has a Snakefile and kernels."""
     here = Path.cwd()
     return next(
-        (
-            path
-            for path in (here, *here.parents)
-            if (path / "Snakefile").is_file() and (path / "kernels").is_dir()
-        ),
-        None,
+        (path for path in (here, *here.parents) if (path / "Snakefile").is_file() and (path / "kernels").is_dir()), None
     )
 
 

@@ -30,13 +30,9 @@ def new(op: str) -> None:
     root = require_workspace()
     name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", op).lower()
     if not re.fullmatch(r"[A-Za-z]\w{0,63}", op, re.ASCII) or keyword.iskeyword(name):
-        raise UserError(
-            f"{op!r} cannot name an op: use up to 64 letters, digits and underscores, such as LeakyRelu"
-        )
+        raise UserError(f"{op!r} cannot name an op: use up to 64 letters, digits and underscores, such as LeakyRelu")
     folder, cases = root / "kernels" / name, root / "cases" / "own" / f"{name}.json"
-    _refuse_existing(
-        [cases, *(path for path in folder.parent.iterdir() if plain_name(path.name) == plain_name(name))]
-    )
+    _refuse_existing([cases, *(path for path in folder.parent.iterdir() if plain_name(path.name) == plain_name(name))])
     for template in sorted(_SCAFFOLD.glob("*.in")):
         target = cases if template.stem == "cases.json" else folder / template.stem.replace("NAME", name)
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -26,9 +26,7 @@ def export(folder: Path, device: str) -> None:
     with lock_workspace(root):
         workspace = Workspace(root)
         # Read from the measurements themselves: after an edit, the database is out of date until the next run.
-        attempts = {
-            subject: attempt for subject, attempt in current_attempts(workspace).items() if not subject.peer
-        }
+        attempts = {subject: attempt for subject, attempt in current_attempts(workspace).items() if not subject.peer}
         label = choose_device({subject.device.label for subject in attempts}, device)
         index, failing = [], 0
         for subject, attempt in attempts.items():
@@ -36,10 +34,7 @@ def export(folder: Path, device: str) -> None:
             if winner := _winner(workspace, subject, rows):
                 path = Path(subject.case.kernel.folder, slug(subject.case.name), "plan.json")
                 _write_plan(
-                    folder / path,
-                    subject,
-                    winner,
-                    workspace.programs(subject.case, subject.device)[winner["plan"]],
+                    folder / path, subject, winner, workspace.programs(subject.case, subject.device)[winner["plan"]]
                 )
                 index.append({"op": subject.case.op, "case": subject.case.name, "plan": path.as_posix()})
             elif rows:
@@ -59,7 +54,7 @@ def _winner(workspace: Workspace, subject: Subject, rows: list[dict[str, Any]]) 
     passing = {row["plan"]: row for row in rows if row["status"] == "pass"}
     points = [point for point in workspace.points(subject.case, subject.device) if point.plan in passing]
     best = max(points, key=lambda point: (passing[point.plan]["is_winner"], point.is_default), default=None)
-    return best and {"plan": best.plan, "point": best.values, "timeUs": passing[best.plan]["time_us"]}
+    return {"plan": best.plan, "point": best.values, "timeUs": passing[best.plan]["time_us"]} if best else None
 
 
 def _write_plan(path: Path, subject: Subject, winner: dict[str, Any], program: Program) -> None:
@@ -99,24 +94,14 @@ def _write_plan(path: Path, subject: Subject, winner: dict[str, Any], program: P
     shapes = [reflect.workgroup_shape(code) for code in codes]
     needs = {
         "maxBufferSize": sizes.values(),
-        "maxStorageBufferBindingSize": [
-            item["size"] for dispatch in dispatches for item in dispatch["bindings"]
-        ],
+        "maxStorageBufferBindingSize": [item["size"] for dispatch in dispatches for item in dispatch["bindings"]],
         "maxStorageBuffersPerShaderStage": [len(step.bindings) for step in program.steps],
         "maxComputeWorkgroupStorageSize": map(reflect.workgroup_bytes, codes),
         "maxComputeWorkgroupsPerDimension": [max(step.workgroups) for step in program.steps],
         "maxComputeInvocationsPerWorkgroup": map(math.prod, shapes),
-        **{
-            f"maxComputeWorkgroupSize{axis}": [shape[number] for shape in shapes]
-            for number, axis in enumerate("XYZ")
-        },
+        **{f"maxComputeWorkgroupSize{axis}": [shape[number] for shape in shapes] for number, axis in enumerate("XYZ")},
     }
-    plan = {
-        "formatVersion": FORMAT_VERSION,
-        "op": subject.case.op,
-        "case": subject.case.name,
-        "attrs": problem.attrs,
-    }
+    plan = {"formatVersion": FORMAT_VERSION, "op": subject.case.op, "case": subject.case.name, "attrs": problem.attrs}
     plan |= {"device": subject.device.label, "point": winner["point"], "timeUs": winner["timeUs"]}
     plan["requiredFeatures"] = sorted({feature for code in codes for feature in reflect.features(code)})
     plan["requiredLimits"] = {limit: max(values, default=0) for limit, values in needs.items()}

@@ -1,19 +1,20 @@
 """`figures`: the tables of the manual's benchmark page."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from wgslbench.catalog import PEERS
 from wgslbench.commands.query import connect
-from wgslbench.peers.catalog import PEERS
 from wgslbench.store.devices import choose_device
 
-_HEADINGS = {
-    "means": "Geometric means",
-    "peers": "Speed-up over each peer",
-    "worst": "Furthest from the copy",
-    "losses": "Cases where a peer wins",
-    "absent": "Cases left out of a peer's mean",
-}
+_HEADINGS = (
+    "Geometric means",
+    "Speed-up over each peer",
+    "Furthest from the copy",
+    "Cases where a peer wins",
+    "Cases left out of a peer's mean",
+)
 
 
 def figures(suite: str, device: str) -> None:
@@ -24,12 +25,14 @@ def figures(suite: str, device: str) -> None:
         connection.execute(queries[0], {"device": label, "suite": suite})
         methods = [method for (method,) in connection.execute(queries[1]).fetchall()]
         print(f"Suite `{suite}` on {label}, timed by:\n\n" + "\n".join(f"- {method}" for method in methods))
-        for heading, sql in zip(_HEADINGS.values(), queries[2:], strict=True):
+        for heading, sql in zip(_HEADINGS, queries[2:], strict=True):
             cursor = connection.execute(sql)
             if rows := cursor.fetchall():
-                header = [column[0] for column in cursor.description]
-                lines = [" | ".join(map(_cell, row)) for row in (header, ["---"] * len(header), *rows)]
-                print(f"\n### {heading}\n\n" + "\n".join(f"| {line} |" for line in lines))
+                print(f"\n### {heading}\n\n{table([column[0] for column in cursor.description], rows)}")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    return "\n".join(f"| {' | '.join(map(_cell, row))} |" for row in (header, ["---"] * len(header), *rows))
 
 
 def _cell(value: Any) -> str:

@@ -17,14 +17,10 @@ def collect() -> None:
             wanted |= {*summaries, *map(plans.programs_path, summaries)}
             wanted |= {workspace.reference_path(case), *workspace.input_paths(case).values()}
         rebuildable = [
-            path
-            for kind in ("inputs", "references", "plans")
-            for path in (workspace.artifacts / kind).rglob("*")
+            path for kind in ("inputs", "references", "plans") for path in (workspace.artifacts / kind).rglob("*")
         ]
         abandoned = [
-            path
-            for folder in ("artifacts", "reports")
-            for path in (root / folder).rglob(f".*{PARTIAL_SUFFIX}*")
+            path for folder in ("artifacts", "reports") for path in (root / folder).rglob(f".*{PARTIAL_SUFFIX}*")
         ]
         stale = {path for path in (*rebuildable, *abandoned) if path.is_file()} - wanted
         freed = sum(path.stat().st_size for path in stale)

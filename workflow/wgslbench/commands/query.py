@@ -29,9 +29,7 @@ def query(sql: str, style: str) -> None:
     try:
         with connect() as connection:
             cursor = connection.execute(sql)
-            columns, rows = (
-                ([column[0] for column in cursor.description], cursor.fetchall()) if cursor else ([], [])
-            )
+            columns, rows = ([column[0] for column in cursor.description], cursor.fetchall()) if cursor else ([], [])
     except duckdb.Error as error:
         raise UserError(str(error)) from error
     if style == "csv":

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from wgslbench.catalog import PEERS
 from wgslbench.errors import InvalidProblem, UserError, describe
 from wgslbench.flow.progress import Progress
 from wgslbench.flow.settings import Settings
 from wgslbench.kernel.op import to_device_type
-from wgslbench.peers.catalog import PEERS
 from wgslbench.spec.cases import Case
 from wgslbench.store import measurements, tensors
 from wgslbench.store.devices import DeviceInfo
@@ -63,9 +63,7 @@ class Jobs:
         try:
             inputs = self._workspace.stored(case).read_inputs()
             case.kernel.op.validate(case.problem, inputs)
-            expected = {
-                name: np.asarray(array) for name, array in case.kernel.reference(case.problem, inputs).items()
-            }
+            expected = {name: np.asarray(array) for name, array in case.kernel.reference(case.problem, inputs).items()}
             for name, tensor in case.problem.outputs.items():
                 if name not in expected or expected[name].shape != tensor.shape:
                     raise UserError(
@@ -76,9 +74,7 @@ class Jobs:
             raise
         except Exception as error:
             cause = describe(error, self._workspace.root)
-            tensors.write_failure(
-                Path(output), case.blame(cause) if isinstance(error, InvalidProblem) else cause
-            )
+            tensors.write_failure(Path(output), case.blame(cause) if isinstance(error, InvalidProblem) else cause)
         else:
             tensors.write_tensors(Path(output), expected)
 
@@ -111,7 +107,7 @@ class Jobs:
             _unchanged(output.name.partition(".")[0], [key])
         self.progress.step(f"{peer or subject.case.op} {subject.case.name}")
         rows, conclusive = run(subject)
-        shared = {"device": self.device.label, "op": subject.case.op, "case_name": subject.case.name}
+        shared: dict[str, Any] = {"device": self.device.label, "op": subject.case.op, "case_name": subject.case.name}
         shared |= {"result_key": key, "peer": peer, "bytes": subject.case.problem.nbytes}
         path = output if is_as_asked else subject.next_path(self._workspace)
         measurements.write(path, [(shared | identity, outcome) for identity, outcome in rows], conclusive)
@@ -120,18 +116,13 @@ class Jobs:
 
     def _measure_points(self, subject: Subject) -> tuple[Rows, bool]:
         case = subject.case
-        points, programs = (
-            self._workspace.points(case, self.device),
-            self._workspace.programs(case, self.device),
-        )
+        points, programs = (self._workspace.points(case, self.device), self._workspace.programs(case, self.device))
         outcomes: dict[str, Outcome] = {}
         conclusive = True
         try:
             if programs:
                 limit_s = self._settings.timeout or _default_limit_s(case, len(programs))
-                outcomes = self._on_gpu(
-                    limit_s, "measure_case", self._workspace.stored(case), programs, case.timed
-                )
+                outcomes = self._on_gpu(limit_s, "measure_case", self._workspace.stored(case), programs, case.timed)
         except UserError as error:
             outcomes = dict.fromkeys(programs, Outcome("error", str(error)))
         except WorkerLost as loss:
@@ -145,10 +136,7 @@ class Jobs:
                 False,
             )
         rows = [
-            (
-                point.identity,
-                outcomes[point.plan] if point.plan else Outcome(str(point.status), point.message),
-            )
+            (point.identity, outcomes[point.plan] if point.plan else Outcome(str(point.status), point.message))
             for point in points
         ]
         return rows, conclusive
@@ -156,9 +144,7 @@ class Jobs:
     def _time_peer(self, subject: Subject) -> tuple[Rows, bool]:
         peer, stored = PEERS[str(subject.peer)], self._workspace.stored(subject.case)
         try:
-            outcome = self._worker.call(
-                self._settings.timeout or SET_UP_LIMIT_S, peer.function, stored, self.device
-            )
+            outcome = self._worker.call(self._settings.timeout or SET_UP_LIMIT_S, peer.function, stored, self.device)
         except UserError as error:
             outcome = Outcome("error", str(error))
         except WorkerLost as loss:

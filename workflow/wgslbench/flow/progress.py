@@ -21,12 +21,7 @@ class Progress:
         if not self.total:
             return
         if sys.stderr.isatty():
-            print(
-                f"\r\033[K{line[: shutil.get_terminal_size().columns - 1]}",
-                end="",
-                file=sys.stderr,
-                flush=True,
-            )
+            print(f"\r\033[K{line[: shutil.get_terminal_size().columns - 1]}", end="", file=sys.stderr, flush=True)
         elif time.monotonic() - self._last_line >= QUIET_S:
             self._last_line = time.monotonic()
             print(line, file=sys.stderr, flush=True)

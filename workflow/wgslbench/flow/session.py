@@ -82,15 +82,9 @@ class Session:
         return [*self.missing_inputs(wildcards), *self._missing([self.workspace.reference_path(case)])]
 
     def peer_inputs(self, wildcards: Any) -> list[str]:
-        compiles = (
-            self._workflow.is_main_process and not self._is_remote and wildcards.peer == "torch_compile"
-        )
+        compiles = self._workflow.is_main_process and not self._is_remote and wildcards.peer == "torch_compile"
         reference = self._missing([self.workspace.reference_path(self._case(wildcards))])
-        return [
-            *self.missing_inputs(wildcards),
-            *reference,
-            *[f"artifacts/probes/{self._run}.compiled"] * compiles,
-        ]
+        return [*self.missing_inputs(wildcards), *reference, *[f"artifacts/probes/{self._run}.compiled"] * compiles]
 
     def memory_mb(self, wildcards: Any) -> int:
         return 4000 + 16 * self._case(wildcards).problem.nbytes // 2**20
@@ -102,26 +96,20 @@ class Session:
     @_exits_on_user_error
     def database_inputs(self, probe: Any) -> list[str]:
         self._probe = probe
-        return (
-            self._relative([*self._pending.values(), self._expired_database])
-            if self._expired_database
-            else []
-        )
+        return self._relative([*self._pending.values(), self._expired_database]) if self._expired_database else []
 
     @_exits_on_user_error
     def report_inputs(self, preset: str, probe: Any) -> list[str]:
         self._probe = probe
         cases, stamp = self._settings.select(self.workspace, preset), self._report_stamp(preset)
+        if self._is_remote and not self._workflow.dryrun:
+            # Only a job can tell which device a cluster has, and Snakemake runs none for a report that exists.
+            stamp.output.unlink(missing_ok=True)
         # Only a run with a job ends in `conclude`, which a failure needs.
-        if (
-            self._expired_database
-            or self._has_failed(cases)
-            or not stamp.is_current(self._report_key(preset))
-        ):
+        if self._expired_database or self._has_failed(cases) or not stamp.is_current(self._report_key(preset)):
             return self._relative([self.workspace.database, stamp.expire()])
         print(
-            f"{len(cases)} cases: ran 0, cached {len(cases)}, failed 0\nReport: reports/{preset}.html",
-            file=sys.stderr,
+            f"{len(cases)} cases: ran 0, cached {len(cases)}, failed 0\nReport: reports/{preset}.html", file=sys.stderr
         )
         return []
 
@@ -139,10 +127,7 @@ class Session:
     def write_report(self, preset: str) -> None:
         from wgslbench import report
 
-        subjects = [
-            self._as_run(Subject(case, self._device))
-            for case in self._settings.select(self.workspace, preset)
-        ]
+        subjects = [self._as_run(Subject(case, self._device)) for case in self._settings.select(self.workspace, preset)]
         scope = report.Scope(preset, self._settings.filters, len(in_preset(self.workspace, preset)), subjects)
         ran = sum(Subject(subject.case, self._device) in self._pending for subject in subjects)
         self._summaries.append(report.write(self.workspace, scope, ran, self._run))
@@ -175,11 +160,7 @@ class Session:
         targets = [Path(target) for target in self._workflow.dag_settings.targets or ["smoke"]]
         presets = [target.stem for target in targets if target.suffix == ".html" or target.name == "smoke"]
         return list(
-            {
-                case: None
-                for preset in sorted(presets)
-                for case in self._settings.select(self.workspace, preset)
-            }
+            {case: None for preset in sorted(presets) for case in self._settings.select(self.workspace, preset)}
         )
 
     @cached_property
@@ -196,12 +177,12 @@ class Session:
             for own in wanted
             if own.case.timed and own.case.problem.nbytes
         ]
-        cached = (
-            set()
-            if self._settings.remeasure
-            else {key for key, attempt in self._attempts.items() if attempt.conclusive}
-        )
-        pending = {subject: subject.next_path(self.workspace) for subject in wanted if subject not in cached}
+        cached = {subject for subject, attempt in self._attempts.items() if attempt.conclusive}
+        pending = {
+            subject: subject.next_path(self.workspace)
+            for subject in wanted
+            if self._settings.remeasure or subject not in cached
+        }
         self.jobs.progress.total = len(pending)
         self.jobs.to_compile = [subject for subject in pending if subject.peer == "torch_compile"]
         return pending
@@ -210,11 +191,7 @@ class Session:
         ran_on = self._attempts[subject].ran_on
         return (
             next(
-                (
-                    replace(subject, device=device)
-                    for device in self.workspace.devices()
-                    if device.folder == ran_on
-                ),
+                (replace(subject, device=device) for device in self.workspace.devices() if device.folder == ran_on),
                 subject,
             )
             if ran_on
@@ -246,9 +223,7 @@ class Session:
         return digest(cases, attempts, [path.name for path in all_files(workspace)], harness_digest("store"))
 
     def _report_key(self, preset: str) -> str:
-        return digest(
-            self._database_key(), preset, self._settings.filters, self._device.key, harness_digest("report")
-        )
+        return digest(self._database_key(), preset, self._settings.filters, self._device.key, harness_digest("report"))
 
     def _case(self, wildcards: Any) -> Case:
         return self.workspace.case_at(wildcards.op, wildcards.case)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 from fnmatch import fnmatchcase
 from typing import Any
 
+from wgslbench import catalog
 from wgslbench.errors import UserError, unknown
-from wgslbench.peers import catalog
 from wgslbench.spec.cases import Case
 from wgslbench.store.workspace import Workspace
 
@@ -80,9 +80,7 @@ class Settings:
         ]
         if not selected:
             filters = " ".join(f"{name}={value}" for name, value in self.filters.items())
-            raise UserError(
-                f"no case of the preset {preset!r} matches {filters}" if filters else "cases/ has no cases"
-            )
+            raise UserError(f"no case of the preset {preset!r} matches {filters}" if filters else "cases/ has no cases")
         return selected
 
 
@@ -96,6 +94,4 @@ def _seconds(text: str) -> float:
             return float(text)
     except ValueError:
         pass
-    raise UserError(
-        f"--config timeout: must be a number of seconds above 0 and up to 1,000,000, not {text!r}"
-    )
+    raise UserError(f"--config timeout: must be a number of seconds above 0 and up to 1,000,000, not {text!r}")

@@ -56,7 +56,7 @@ class Checker:
         verdict = self._check(candidate, SECOND_POISON, run)
         if candidate.scratch and not verdict.fault:
             self._poison(candidate.scratch, 0)
-            verdict = self._check(candidate, SECOND_POISON, run)
+            verdict = self._check(candidate, SECOND_POISON, candidate.runnable.submit)
         return Verdict(
             verdict.max_error, verdict.fault and f"right on the first run, but on a later one {verdict.fault}"
         )

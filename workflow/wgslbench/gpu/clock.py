@@ -22,7 +22,8 @@ class Clock:
     def __init__(self, device: Device, stopwatch: Stopwatch) -> None:
         self._stopwatch = stopwatch
         self.reference = Batch(yardsticks.spin(device, 1), repeats=2)
-        workgroups, readings, start = 64, [], time.monotonic()
+        readings: list[float] = []
+        workgroups, start = 64, time.monotonic()
         while len(readings) < 10 or time.monotonic() - start < FIRST_WARM_UP_S:
             self._burst = yardsticks.spin(device, workgroups)
             burst_us, reading = stopwatch.time([Batch(self._burst), self.reference])

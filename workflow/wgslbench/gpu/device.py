@@ -54,9 +54,7 @@ class Device:
     def pipeline(self, step: Step, number: int = 0) -> tuple[Any, Any]:
         """The step's pipeline and bind group layout."""
         try:
-            return self._compile(
-                step.shader.code, tuple((item.index, item.writable) for item in step.bindings)
-            )
+            return self._compile(step.shader.code, tuple((item.index, item.writable) for item in step.bindings))
         except wgpu.GPUValidationError as error:
             raise _compile_error(str(error), number) from None
 
@@ -131,14 +129,15 @@ class Device:
 
     @cached_property
     def _staging(self) -> Any:
-        return self.wgpu.create_buffer(
-            size=TRANSFER_BYTES, usage=wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
-        )
+        return self.wgpu.create_buffer(size=TRANSFER_BYTES, usage=wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST)
 
 
-@cache
+_opened = cache(Device)
+
+
 def open_device(adapter_text: str = "", without: frozenset[str] = frozenset()) -> Device:
-    return Device(adapter_text, without)
+    """The same device for the same request, however its arguments are spelled."""
+    return _opened(adapter_text, without)
 
 
 def _compile_error(report: str, step: int) -> CompileError:
@@ -146,9 +145,7 @@ def _compile_error(report: str, step: int) -> CompileError:
     rows = [row.strip() for row in report.splitlines()]
     numbered = [re.match(r"(\d+) │ [│╭ ]*(.*)", row) for row in rows]
     pointed = [
-        source
-        for source, below in zip(numbered, rows[1:], strict=False)
-        if source and re.match(r"│[│ ]*\^", below)
+        source for source, below in zip(numbered, rows[1:], strict=False) if source and re.match(r"│[│ ]*\^", below)
     ]
     source = next(iter(pointed or filter(None, numbered)), None)
     words = [

@@ -20,9 +20,7 @@ def activate() -> None:
     prefix, complete = cache / "lavapipe", cache / "lavapipe" / "complete"
     with FileLock(cache / "lavapipe.lock"):
         if not complete.exists():
-            print(
-                f"No Vulkan driver found: fetching lavapipe, a software one, into {prefix}", file=sys.stderr
-            )
+            print(f"No Vulkan driver found: fetching lavapipe, a software one, into {prefix}", file=sys.stderr)
             shutil.rmtree(prefix, ignore_errors=True)
             try:
                 asyncio.run(_install(str(prefix)))

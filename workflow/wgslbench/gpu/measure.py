@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
 
 from wgslbench.gpu import yardsticks
 from wgslbench.gpu.checker import Candidate, Checker
@@ -72,18 +73,16 @@ class _Field:
             return
         self._record(name, self._checker.check_first_run(candidate, lambda: self._run(candidate.runnable)))
 
-    def recheck(self) -> None:
+    def recheck(self, run: Callable[[Runnable], object] = Runnable.submit) -> None:
         for name, candidate in list(self.right.items()):
-            self._record(name, self._checker.check_later_runs(candidate, candidate.runnable.submit))
+            self._record(name, self._checker.check_later_runs(candidate, partial(run, candidate.runnable)))
 
     def race(self, copies: list[Runnable]) -> None:
         timer = timer_for(self._device)
-        runnables = [candidate.runnable for candidate in self.right.values()]
-        for copy in copies:
-            self._run(copy)
-        series = timer.sample({runnable: self._estimates_us[runnable] for runnable in (*runnables, *copies)})
-        cold_us = dict(zip(runnables, timer.cold(runnables), strict=True))
-        self.recheck()
+        estimates = {item.runnable: self._estimates_us[item.runnable] for item in self.right.values()}
+        series = timer.sample(estimates | dict.fromkeys(copies, min(estimates.values())))
+        cold_us: dict[Runnable, float] = {}
+        self.recheck(lambda runnable: cold_us.update({runnable: timer.cold(runnable)}))
         if not self.right:
             return
         winner = min((item.runnable for item in self.right.values()), key=lambda item: series[item].median)

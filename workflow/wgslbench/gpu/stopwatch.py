@@ -37,11 +37,7 @@ class Stopwatch:
         if not self._device.info.timestamps:
             return [self._by_wall(batch) for batch in batches]
         starts = range(0, len(batches), _MAX_BATCHES)
-        return [
-            time_us
-            for start in starts
-            for time_us in self._by_timestamps(batches[start : start + _MAX_BATCHES])
-        ]
+        return [time_us for start in starts for time_us in self._by_timestamps(batches[start : start + _MAX_BATCHES])]
 
     def _by_timestamps(self, batches: Sequence[Batch]) -> list[float]:
         encoder = self._device.wgpu.create_command_encoder()

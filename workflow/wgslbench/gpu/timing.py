@@ -32,16 +32,13 @@ class Timer:
         """Rounds of one batch for each runnable, until each figure is stable or the budget ends."""
         series = {runnable: Series() for runnable in estimates_us}
         estimates, slowed, start = dict(estimates_us), True, time.monotonic()
-        while waiting := [
-            key for key in series if not series[key].is_done(self.budget, time.monotonic() - start)
-        ]:
+        while waiting := [key for key in series if not series[key].is_done(self.budget, time.monotonic() - start)]:
             if slowed and self._clock:
                 self._clock.restore()
             repeats = [self.budget.repeats(estimates[runnable]) for runnable in waiting]
             # Where one run fills a batch, what the caches held before it makes no difference.
             batches = [
-                Batch(key, count, key if count > 1 else None)
-                for key, count in zip(waiting, repeats, strict=True)
+                Batch(key, count, key if count > 1 else None) for key, count in zip(waiting, repeats, strict=True)
             ]
             times, slowed = self._round(batches)
             for runnable, count, time_us in zip(waiting, repeats, times, strict=True):
@@ -51,15 +48,10 @@ class Timer:
                     series[runnable].add(time_us, slowed)
         return series
 
-    def cold(self, runnables: Sequence[Runnable]) -> list[float]:
+    def cold(self, runnable: Runnable) -> float:
         """The median of single runs, each after the caches were evicted."""
-        count = self.budget.min_samples
-        if self._clock:
-            self._clock.restore()
-        times, _ = self._round(
-            [Batch(runnable, after=self._evictor) for runnable in runnables for _ in range(count)]
-        )
-        return [statistics.median(times[start : start + count]) for start in range(0, len(times), count)]
+        batches = [Batch(runnable, after=self._evictor)] * self.budget.min_samples
+        return self.watch(lambda: statistics.median(self.stopwatch.time(batches)))[0]
 
     def watch(self, sample: Callable[[], float]) -> tuple[float, bool]:
         """Take a sample of other work on this GPU at full speed, and tell whether it was slowed all the same."""

@@ -13,7 +13,7 @@ from wgslbench.kernel.render import Renderer, Shader
 from wgslbench.kernel.windows import OFFSET_ALIGNMENT, VECTOR_BYTES, padded
 
 # Workgroup size and vectors per thread. Which is fastest depends on the size.
-COPY_VARIANTS = ((256, 1), (256, 2), (256, 4), (128, 8))
+COPY_VARIANTS = ((256, 1), (256, 2), (256, 16), (128, 8))
 
 
 @cache
@@ -42,20 +42,14 @@ def copies(device: Device, moved_bytes: int, owner: ExitStack) -> list[Runnable]
             Binding(1, f"destination{index}", 0, sizes[index], True),
         )
         return Step(
-            _shader("copy.wgsl", WORKGROUP_SIZE=threads, ITEMS=items),
-            bindings,
-            (ceil_div(count, height), height, 1),
+            _shader("copy.wgsl", WORKGROUP_SIZE=threads, ITEMS=items), bindings, (ceil_div(count, height), height, 1)
         )
 
-    programs = [
-        Program(tuple(step(index, *variant) for index in range(len(sizes))), {}) for variant in COPY_VARIANTS
-    ]
+    programs = [Program(tuple(step(index, *variant) for index in range(len(sizes))), {}) for variant in COPY_VARIANTS]
     return [Runnable(device, program, buffers) for program in programs]
 
 
 def spin(device: Device, workgroups: int) -> Runnable:
     height = ceil_div(workgroups, device.info.capabilities.max_workgroups)
-    step = Step(
-        _shader("spin.wgsl"), (Binding(0, "destination", 0, 16, True),), (workgroups // height, height, 1)
-    )
+    step = Step(_shader("spin.wgsl"), (Binding(0, "destination", 0, 16, True),), (workgroups // height, height, 1))
     return Runnable(device, Program((step,), {}), {"destination": device.buffer(16)})

@@ -41,9 +41,7 @@ def compare(
     """
     exact = atol is None and not rtol and not np.any(ulps)
     ours, theirs = actual.reshape(-1), expected.reshape(-1)
-    slack, units = (
-        np.broadcast_to(np.reshape(part, -1), ours.shape) for part in (0 if atol is None else atol, ulps)
-    )
+    slack, units = (np.broadcast_to(np.reshape(part, -1), ours.shape) for part in (0 if atol is None else atol, ulps))
     max_error, count, first = 0.0, 0, 0
     with np.errstate(all="ignore"):
         for start in range(0, ours.size, BLOCK):
@@ -66,9 +64,7 @@ def compare(
     if not count:
         return Verdict(max_error)
     position = [int(index) for index in np.unravel_index(first, actual.shape)]
-    fault = (
-        f"{name}{position} is {ours[first]!s}, expected {theirs[first]!s} ({count:,} of {ours.size:,} wrong)"
-    )
+    fault = f"{name}{position} is {ours[first]!s}, expected {theirs[first]!s} ({count:,} of {ours.size:,} wrong)"
     return Verdict(max_error, fault)
 
 

@@ -96,13 +96,9 @@ class Op:
         if tensor.dtype not in self.inputs[name]:
             cause = "64-bit data is not supported" if tensor.dtype.endswith("64") else "not supported"
             allowed = ", ".join(self.inputs[name])
-            raise InvalidProblem(
-                f"inputs.{name}.dtype", f"{tensor.dtype}: {cause}; {self.name} takes {allowed}"
-            )
+            raise InvalidProblem(f"inputs.{name}.dtype", f"{tensor.dtype}: {cause}; {self.name} takes {allowed}")
         if len(tensor.shape) > MAX_RANK:
-            raise InvalidProblem(
-                f"inputs.{name}.shape", f"rank {len(tensor.shape)} is over the limit of {MAX_RANK}"
-            )
+            raise InvalidProblem(f"inputs.{name}.shape", f"rank {len(tensor.shape)} is over the limit of {MAX_RANK}")
         if math.prod(max(extent, 1) for extent in tensor.shape) > MAX_ELEMENTS:
             raise InvalidProblem(f"inputs.{name}.shape", f"over the limit of {MAX_ELEMENTS:,} elements")
         return replace(tensor, dtype="int32") if tensor.dtype == "int64" else tensor
@@ -148,6 +144,8 @@ def _typed(name: str, value: Any, example: Any) -> Any:
             return float(plain)
     else:
         expected = "an integer"
+        # ONNX gives run-time scalars as tensors of one element.
+        plain = value.item() if isinstance(value, np.ndarray) and value.size == 1 else plain
         if isinstance(plain, int) or (isinstance(plain, float) and plain.is_integer()):
             return int(plain)
     raise InvalidProblem(f"attrs.{name}", f"must be {expected}, not {value!r}")

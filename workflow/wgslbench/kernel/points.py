@@ -37,9 +37,7 @@ def eligible_routes(kernel: Kernel, problem: Problem, capabilities: Capabilities
     return sorted(routes, key=lambda route: not route.preferred(problem, capabilities))
 
 
-def build(
-    kernel: Kernel, route: Route, problem: Problem, capabilities: Capabilities, point: Point
-) -> Program:
+def build(kernel: Kernel, route: Route, problem: Problem, capabilities: Capabilities, point: Point) -> Program:
     plan = route.plan(problem, capabilities, point)
     return link(plan, problem, capabilities, kernel.library.renderer, kernel.folder)
 
@@ -55,9 +53,7 @@ def default_program(kernel: Kernel, problem: Problem, capabilities: Capabilities
     raise refusals[0]
 
 
-def plan_points(
-    kernel: Kernel, problem: Problem, capabilities: Capabilities, overrides: Space
-) -> list[Planned]:
+def plan_points(kernel: Kernel, problem: Problem, capabilities: Capabilities, overrides: Space) -> list[Planned]:
     """Each eligible route at its own defaults and at every point of the space. Never raises."""
     try:
         routes = eligible_routes(kernel, problem, capabilities)
@@ -110,9 +106,7 @@ class _RoutePlanner:
         for earlier, program in self.linked:
             if earlier == plan:
                 return program
-        program = link(
-            plan, self.problem, self.capabilities, self.kernel.library.renderer, self.kernel.folder
-        )
+        program = link(plan, self.problem, self.capabilities, self.kernel.library.renderer, self.kernel.folder)
         self.linked.append((plan, program))
         return program
 

@@ -60,9 +60,7 @@ def buffer_bytes(tensor: TensorType, capabilities: Capabilities) -> int:
     return min(padded(tensor.nbytes) + GUARD_BYTES, capabilities.max_buffer_bytes // 16 * 16)
 
 
-def link(
-    plan: Plan, problem: Problem, capabilities: Capabilities, renderer: Renderer, folder: str
-) -> Program:
+def link(plan: Plan, problem: Problem, capabilities: Capabilities, renderer: Renderer, folder: str) -> Program:
     """Raises Unsupported if the plan is over the device's limits."""
     buffers = problem.inputs | problem.outputs | dict(plan.scratch)
     for name, tensor in buffers.items():
@@ -77,11 +75,7 @@ def link(
 
 
 def _steps(
-    dispatch: Dispatch,
-    buffers: Mapping[str, TensorType],
-    device: Capabilities,
-    renderer: Renderer,
-    folder: str,
+    dispatch: Dispatch, buffers: Mapping[str, TensorType], device: Capabilities, renderer: Renderer, folder: str
 ) -> Iterator[Step]:
     tensors = dict(buffers) | {alias: buffers[name] for alias, name in dispatch.aliases.items()}
     path = renderer.join_path(dispatch.shader, f"{folder}/")
@@ -91,9 +85,7 @@ def _steps(
         width = ceil_div(count, height)
         offsets = {name: window.spans[name].start if name in window.spans else 0 for name in tensors}
         launch = {"cells": window.grid, "count": count, "width": width, "height": height, "offsets": offsets}
-        shader = renderer.shader(
-            path, {"device": device, "tensors": tensors, "launch": launch, **dispatch.constants}
-        )
+        shader = renderer.shader(path, {"device": device, "tensors": tensors, "launch": launch, **dispatch.constants})
         _check_limits(shader.code, height, device)
         bindings = []
         for variable in reflect.storage_variables(shader.code):
@@ -102,9 +94,7 @@ def _steps(
             span = window.spans.get(variable.name) or _whole(variable, tensors[variable.name], device)
             buffer = dispatch.aliases.get(variable.name, variable.name)
             bindings.append(Binding(variable.binding, buffer, span.start, len(span), variable.writable))
-        _require(
-            "storage buffers", len(bindings), "maxStorageBuffersPerShaderStage", device.max_storage_buffers
-        )
+        _require("storage buffers", len(bindings), "maxStorageBuffersPerShaderStage", device.max_storage_buffers)
         yield Step(shader, tuple(bindings), (width, height, 1))
 
 
@@ -125,9 +115,7 @@ def _check_limits(code: str, height: int, device: Capabilities) -> None:
     invocations = math.prod(reflect.workgroup_shape(code))
     _require("invocations", invocations, "maxComputeInvocationsPerWorkgroup", device.max_invocations)
     shared = reflect.workgroup_bytes(code)
-    _require(
-        "bytes of workgroup memory", shared, "maxComputeWorkgroupStorageSize", device.max_workgroup_bytes
-    )
+    _require("bytes of workgroup memory", shared, "maxComputeWorkgroupStorageSize", device.max_workgroup_bytes)
 
 
 def _require(what: str, needed: int, limit_name: str, limit: int) -> None:

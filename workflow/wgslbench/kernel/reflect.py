@@ -67,14 +67,10 @@ class _Declarations:
         self.structs = dict(_STRUCT.findall(code))
 
     def value(self, expression: str) -> int:
-        python = re.sub(r"\b(0x[\da-fA-F]+|\d+)[iu]\b", r"\1", " ".join(expression.split())).replace(
-            "/", "//"
-        )
+        python = re.sub(r"\b(0x[\da-fA-F]+|\d+)[iu]\b", r"\1", " ".join(expression.split())).replace("/", "//")
         functions = {"min": min, "max": max, "u32": int, "i32": int}
         try:
-            evaluator = SimpleEval(
-                names=lambda node: self.value(self.constants[node.id]), functions=functions
-            )
+            evaluator = SimpleEval(names=lambda node: self.value(self.constants[node.id]), functions=functions)
             return int(evaluator.eval(python))
         except Exception as error:
             raise UserError(f"cannot work out the size `{expression.strip()}`") from error

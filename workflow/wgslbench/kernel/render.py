@@ -12,7 +12,10 @@ from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
 
 _MARK = re.compile("\x01([^\x02]*)\x02")
-_COMMENT_EDGE = re.compile(r"//|/\*|\*/")
+_TAG_OR_COMMENT = re.compile(
+    r"^[ \t]*#[^\n]*|\{\{.*?\}\}|\{%.*?%\}|(?P<comment>//[^\n]*|/\*)", re.MULTILINE | re.DOTALL
+)
+_BLOCK_EDGE = re.compile(r"/\*|\*/")
 _ENABLE = re.compile(r"\s*(enable|requires|diagnostic)\b")
 
 
@@ -27,7 +30,20 @@ class Shader:
 
 
 class _MarkOrigins(Extension):
-    """Put a mark with the file and line before every piece of literal text."""
+    """Drop comments, and put a mark with the file and line before every piece of literal text."""
+
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        """Jinja would act on a `{{` or `#` in a comment. Within its own tags, `//` divides."""
+        kept, position = "", 0
+        while found := _TAG_OR_COMMENT.search(source, position):
+            if found["comment"]:
+                end = _comment_end(source, found)
+                kept += source[position : found.start()] + " " + "\n" * source.count("\n", found.start(), end)
+            else:
+                end = found.end()
+                kept += source[position:end]
+            position = end
+        return kept + source[position:]
 
     def filter_stream(self, stream: TokenStream) -> Iterator[Token]:
         for token in stream:
@@ -73,11 +89,7 @@ class Renderer(jinja2.Environment):
         directives = [line for line in lines if _ENABLE.match(line[0])]
         body = [line for line in lines if line not in directives]
         # wgpu rejects the directive that browsers require for subgroups. An export puts it back.
-        lines = [
-            *(line for line in directives if line[0].split() != ["enable", "subgroups;"]),
-            *constants,
-            *body,
-        ]
+        lines = [*(line for line in directives if line[0].split() != ["enable", "subgroups;"]), *constants, *body]
         files = self._loaded | {origin.rpartition(":")[0] for _, origin in lines}
         return Shader(
             f"{self._prefix}/{name}",
@@ -97,25 +109,21 @@ def _literal(value: float) -> str:
 
 def _code_lines(rendered: str, origin: str) -> Iterator[tuple[str, str]]:
     """Each line that holds code, with its origin."""
-    depth = 0
     for line in rendered.split("\n"):
         pieces = _MARK.split(line)
         marked = zip(pieces[1::2], pieces[2::2], strict=True)
         origin = next((mark for mark, text in marked if text.strip()), origin)
-        text, depth = _without_comments("".join(pieces[::2]), depth)
-        if text.strip():
-            yield text.rstrip(), origin
+        if text := "".join(pieces[::2]).rstrip():
+            yield text, origin
 
 
-def _without_comments(line: str, depth: int) -> tuple[str, int]:
-    """`depth` counts open block comments, which nest in WGSL."""
-    kept, resume = "", 0
-    for edge in _COMMENT_EDGE.finditer(line):
-        if depth == 0 and edge[0] == "//":
-            return kept + line[resume : edge.start()], 0
-        if edge[0] == "/*":
-            kept += "" if depth else line[resume : edge.start()] + " "
-            depth += 1
-        elif edge[0] == "*/" and depth:
-            depth, resume = depth - 1, edge.end()
-    return kept + ("" if depth else line[resume:]), depth
+def _comment_end(source: str, opening: re.Match[str]) -> int:
+    if opening[0].startswith("//"):
+        return opening.end()
+    # Block comments nest in WGSL.
+    depth = 0
+    for edge in _BLOCK_EDGE.finditer(source, opening.start()):
+        depth += 1 if edge[0] == "/*" else -1
+        if not depth:
+            return edge.end()
+    raise jinja2.TemplateSyntaxError("this comment is never closed", source.count("\n", 0, opening.start()) + 1)

@@ -55,6 +55,4 @@ def windows(dispatch: Dispatch, buffers: Mapping[str, TensorType], limit: int) -
 
 
 def too_large(name: str, nbytes: int, limit: int) -> Unsupported:
-    return Unsupported(
-        f"{name} needs {nbytes:,} bytes bound at once; maxStorageBufferBindingSize is {limit:,}"
-    )
+    return Unsupported(f"{name} needs {nbytes:,} bytes bound at once; maxStorageBufferBindingSize is {limit:,}")

@@ -59,17 +59,13 @@ def time_webgpu(case: StoredCase, device: DeviceInfo) -> Outcome:
         slope, slowed = timer.watch(lambda: model.wall_us(1 + runs) - model.wall_us(1))
         return max(slope, 0) / runs / calls, slowed
 
-    return trial.timed(
-        verdict, sample, device, f"{'captured graph' if captured else 'no capture'}, slope of wall time"
-    )
+    return trial.timed(verdict, sample, device, f"{'captured graph' if captured else 'no capture'}, slope of wall time")
 
 
 class _Model:
     """`calls` copies of the op's node, each with outputs of its own."""
 
-    def __init__(
-        self, runtime: Any, op: Op, problem: Problem, inputs: Tensors, calls: int, captured: bool
-    ) -> None:
+    def __init__(self, runtime: Any, op: Op, problem: Problem, inputs: Tensors, calls: int, captured: bool) -> None:
         self._runtime, self._names = runtime, list(problem.outputs)
         graph = _graph(op, problem, calls)
         options = runtime.SessionOptions()
@@ -81,9 +77,7 @@ class _Model:
         provider = next(
             item for item in runtime.get_ep_devices() if item.ep_name == onnxruntime_ep_webgpu.get_ep_name()
         )
-        options.add_provider_for_devices(
-            [provider], {"enableGraphCapture": str(int(captured)), "preserveDevice": "1"}
-        )
+        options.add_provider_for_devices([provider], {"enableGraphCapture": str(int(captured)), "preserveDevice": "1"})
         self._session = runtime.InferenceSession(graph.SerializeToString(), options, enable_fallback=False)
         self._binding = self._session.io_binding()
         self._values = {name: self._upload(array) for name, array in inputs.items()}
@@ -95,9 +89,7 @@ class _Model:
                 [dim.dim_value for dim in tensor.shape.dim],
                 onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type),
             )
-            self._values[output.name] = self._session.create_ortvalue_from_shape_and_type(
-                shape, dtype.type, "webgpu"
-            )
+            self._values[output.name] = self._session.create_ortvalue_from_shape_and_type(shape, dtype.type, "webgpu")
             self._binding.bind_ortvalue_output(output.name, self._values[output.name])
         self._flag = self._upload(np.zeros(4, np.float32))
 
@@ -105,9 +97,7 @@ class _Model:
         self.wall_us(2)
         firsts = {name: self._values[f"{name}:0"] for name in self._names}
         for value in firsts.values():
-            self._runtime.copy_tensors(
-                [self._runtime.OrtValue.ortvalue_from_numpy(self._like(value, 77))], [value]
-            )
+            self._runtime.copy_tensors([self._runtime.OrtValue.ortvalue_from_numpy(self._like(value, 77))], [value])
         self.wall_us(1)
         return {name: self._download(value) for name, value in firsts.items()}
 
@@ -126,9 +116,7 @@ class _Model:
         return np.full(value.shape(), fill, onnx.helper.tensor_dtype_to_np_dtype(value.element_type()))
 
     def _upload(self, array: Array) -> Any:
-        value = self._session.create_ortvalue_from_shape_and_type(
-            list(array.shape), array.dtype.type, "webgpu"
-        )
+        value = self._session.create_ortvalue_from_shape_and_type(list(array.shape), array.dtype.type, "webgpu")
         self._runtime.copy_tensors([self._runtime.OrtValue.ortvalue_from_numpy(array)], [value])
         return value
 
@@ -142,14 +130,10 @@ def _graph(op: Op, problem: Problem, calls: int) -> Any:
     """An op's `args` follow its tensors, as int64 inputs."""
     helper = onnx.helper
     inputs = [
-        helper.make_tensor_value_info(
-            name, helper.np_dtype_to_tensor_dtype(np.dtype(tensor.dtype)), tensor.shape
-        )
+        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(tensor.dtype)), tensor.shape)
         for name, tensor in problem.inputs.items()
     ]
-    scalars = [
-        onnx.numpy_helper.from_array(np.array([problem.attrs[name]], np.int64), name) for name in op.args
-    ]
+    scalars = [onnx.numpy_helper.from_array(np.array([problem.attrs[name]], np.int64), name) for name in op.args]
     attrs = {name: problem.attrs[name] for name in op.attrs}
     names = [[f"{name}:{call}" for name in problem.outputs] for call in range(calls)]
     nodes = [helper.make_node(op.name, [*problem.inputs, *op.args], outputs, **attrs) for outputs in names]

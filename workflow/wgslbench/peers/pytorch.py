@@ -43,9 +43,7 @@ def _place(device: DeviceInfo) -> str | None:
     if device.software:
         return "cpu"
     cards = range(torch.cuda.device_count())
-    return next(
-        (f"cuda:{index}" for index in cards if torch.cuda.get_device_name(index) == device.adapter), None
-    )
+    return next((f"cuda:{index}" for index in cards if torch.cuda.get_device_name(index) == device.adapter), None)
 
 
 def _function(case: StoredCase, compiled: bool) -> Callable[..., dict[str, Any]]:
@@ -56,9 +54,7 @@ def _function(case: StoredCase, compiled: bool) -> Callable[..., dict[str, Any]]
         return build(case.problem)
     # Otherwise it would count each case as a recompilation, and give up after a few.
     torch.compiler.reset()
-    function: Callable[..., dict[str, Any]] = torch.compile(
-        build(case.problem), dynamic=False, fullgraph=True
-    )
+    function: Callable[..., dict[str, Any]] = torch.compile(build(case.problem), dynamic=False, fullgraph=True)
     return function
 
 
@@ -79,9 +75,7 @@ def _time(case: StoredCase, device: DeviceInfo, compiled: bool) -> Outcome:
         return trial.lacking(error)
     verdict = trial.judge(case, inputs, {name: tensor.cpu().numpy() for name, tensor in outputs.items()})
     if place == "cpu":
-        return trial.timed(
-            verdict, lambda: _by_wall(lambda: function(**tensors)), device, "wall time on the CPU"
-        )
+        return trial.timed(verdict, lambda: _by_wall(lambda: function(**tensors)), device, "wall time on the CPU")
     with torch.cuda.device(place):
         return trial.timed(verdict, _graph_sampler(lambda: function(**tensors)), device, "CUDA graph, events")
 

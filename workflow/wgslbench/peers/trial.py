@@ -20,8 +20,7 @@ def judge(case: StoredCase, inputs: Tensors, outputs: Tensors) -> Verdict:
     """By the op's own check, unless its `peer.py` allows for other tie rules or accumulation."""
     types = case.problem.outputs
     actual = {
-        name: outputs[name].astype(tensor.dtype, copy=False).reshape(tensor.shape)
-        for name, tensor in types.items()
+        name: outputs[name].astype(tensor.dtype, copy=False).reshape(tensor.shape) for name, tensor in types.items()
     }
     expected = read_tensors(case.reference)
     if lenient := case.kernel.peer_hook("check"):
@@ -30,9 +29,7 @@ def judge(case: StoredCase, inputs: Tensors, outputs: Tensors) -> Verdict:
     return case.kernel.check(case.problem, actual, expected)
 
 
-def timed(
-    verdict: Verdict, sample: Callable[[], tuple[float, bool]], device: DeviceInfo, method: str
-) -> Outcome:
+def timed(verdict: Verdict, sample: Callable[[], tuple[float, bool]], device: DeviceInfo, method: str) -> Outcome:
     """`sample` gives microseconds per call, and whether the device was slowed."""
     outcome = Outcome("wrong" if verdict.fault else "pass", verdict.fault, verdict.max_error)
     if verdict.fault:

@@ -50,10 +50,7 @@ class Baseline:
         key = json.dumps([best["device"], best["op"], best["case_name"]])
         last = self._shown.get(key, {})
         before = last.get("before" if last.get("run") == self._run else "now")
-        now = {
-            "failed": bool(best["failed_points"]),
-            **{name: best[name] for name in ("time_us", "noise", "suspect")},
-        }
+        now = {"failed": bool(best["failed_points"]), **{name: best[name] for name in ("time_us", "noise", "suspect")}}
         self._shown[key] = {"run": self._run, "before": before, "now": now}
         return classify(before, now, software)
 

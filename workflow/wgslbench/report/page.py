@@ -8,7 +8,7 @@ from typing import Any
 
 import jinja2
 
-from wgslbench.peers.catalog import PEERS
+from wgslbench.catalog import PEERS
 from wgslbench.report.rows import Row, Scope, geomean
 from wgslbench.report.summary import by_cause, largest_changes
 
@@ -17,10 +17,7 @@ _FOLDER = Path(__file__).parent
 
 def render(scope: Scope, rows: list[Row]) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_FOLDER),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
+        loader=jinja2.FileSystemLoader(_FOLDER), autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True
     )
     environment.filters["figure"] = _figure
     ops = defaultdict(list)
@@ -42,9 +39,7 @@ def render(scope: Scope, rows: list[Row]) -> str:
         changes=largest_changes(rows),
         furthest=sorted((row for row in rows if row.over_copy), key=lambda row: -(row.over_copy or 0)),
         devices=list({row.subject.device: None for row in rows}),
-        methods=sorted(
-            {item["method"] for row in rows for item in (row.best, *row.peers) if item["time_us"]}
-        ),
+        methods=sorted({item["method"] for row in rows for item in (row.best, *row.peers) if item["time_us"]}),
         version=metadata.version("wgslbench"),
         charts={op: _chart_data(members, rows, peers) for op, members in ops.items()},
         plotly=_plotly_source(),
@@ -63,9 +58,7 @@ def _means(rows: list[Row], peers: dict[str, str]) -> dict[str, Any]:
         "failed": sum(bool(row.failures) for row in rows),
         "over_copy": geomean(row.over_copy for row in rows),
         "default_over_best": geomean(row.default_over_best for row in rows),
-        "speedups": [
-            geomean(row.speedup(peer) for row in rows) for peer in ((*peers, None) if peers else ())
-        ],
+        "speedups": [geomean(row.speedup(peer) for row in rows) for peer in ((*peers, None) if peers else ())],
     }
 
 
@@ -73,11 +66,7 @@ def _chart_data(rows: list[Row], everything: list[Row], peers: dict[str, str]) -
     """Each series is (case, bytes, microseconds). All ops share the copy curve, which is the denser for it."""
 
     def series(members: list[Row], column: str) -> list[tuple[str, int, float]]:
-        return [
-            (row.best["case_name"], row.best["bytes"], row.best[column])
-            for row in members
-            if row.best[column]
-        ]
+        return [(row.best["case_name"], row.best["bytes"], row.best[column]) for row in members if row.best[column]]
 
     theirs = {
         title: [
@@ -101,9 +90,7 @@ def _effects(rows: list[Row]) -> dict[str, dict[str, float | None]]:
     ratios: dict[str, dict[Any, list[float]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         times: dict[str, dict[Any, float]] = defaultdict(dict)
-        for point in sorted(
-            (point for point in row.points if point["time_us"]), key=lambda point: -point["time_us"]
-        ):
+        for point in sorted((point for point in row.points if point["time_us"]), key=lambda point: -point["time_us"]):
             for name, value in json.loads(point["point"]).items():
                 times[name][value] = point["time_us"]
         for name, by_value in times.items():

@@ -53,9 +53,7 @@ class Row:
 
     @property
     def default_over_best(self) -> float | None:
-        return _ratio(
-            next(point["time_us"] for point in self.points if point["is_default"]), self.best["time_us"]
-        )
+        return _ratio(next(point["time_us"] for point in self.points if point["is_default"]), self.best["time_us"])
 
     def speedup(self, peer: str | None = None) -> float | None:
         """Over one peer, or over the fastest that gave the right answer."""
@@ -64,9 +62,7 @@ class Row:
 
     @property
     def spec(self) -> str:
-        return json.dumps(
-            self.subject.case.spec.model_dump(by_alias=True, exclude_unset=True), ensure_ascii=False
-        )
+        return json.dumps(self.subject.case.spec.model_dump(by_alias=True, exclude_unset=True), ensure_ascii=False)
 
 
 def geomean(values: Iterable[float | None]) -> float | None:

@@ -55,20 +55,14 @@ class Case:
 def load_cases(library: Library) -> list[Case]:
     """Raises UserError, naming the file, case, field and cause of the first fault."""
     cases: dict[tuple[str, str], Case] = {}
-    for path in sorted(
-        (library.workspace / "cases").rglob(
-            "*.json",
-        )
-    ):
+    for path in sorted((library.workspace / "cases").rglob("*.json")):
         # Editors and macOS leave hidden companions, such as `._topk.json`.
         if any(part.startswith(".") for part in path.relative_to(library.workspace).parts):
             continue
         for case in load_file(path, library):
             first = cases.setdefault((case.op, case.name), case)
             if first is not case:
-                raise UserError(
-                    case.blame(f"name: duplicate; {first.file} has a {case.op} case of this name")
-                )
+                raise UserError(case.blame(f"name: duplicate; {first.file} has a {case.op} case of this name"))
     return list(cases.values())
 
 
@@ -101,9 +95,7 @@ def _located(file: str, case: object, cause: object) -> str:
 def _parse(path: Path, file: str) -> CaseFile:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
-            raise ValueError(
-                f"over the limit of {MAX_FILE_BYTES >> 20} MiB; keep large tensors in .npy files"
-            )
+            raise ValueError(f"over the limit of {MAX_FILE_BYTES >> 20} MiB; keep large tensors in .npy files")
         raw = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError, OSError) as error:
         raise UserError(f"{file}: bad JSON: {error}") from error
@@ -118,9 +110,7 @@ def _parse(path: Path, file: str) -> CaseFile:
         given = raw["cases"][place[1]]
         name = given.get("name") if isinstance(given, dict) else None
         field = ".".join(map(str, place[2:]))
-        raise UserError(
-            _located(file, name or int(place[1]) + 1, f"{field}: {cause}" if field else cause)
-        ) from error
+        raise UserError(_located(file, name or int(place[1]) + 1, f"{field}: {cause}" if field else cause)) from error
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -160,9 +150,7 @@ def _checked_space(space: dict[str, list[Any]], kernel: Kernel) -> Space:
             if name == ROUTE and value not in routes:
                 raise InvalidProblem(field, unknown("route", value, routes))
             if name != ROUTE and not (isinstance(value, int) and 0 <= value <= MAX_TUNABLE_VALUE):
-                raise InvalidProblem(
-                    field, f"{value!r} is not a whole number from 0 to {MAX_TUNABLE_VALUE:,}"
-                )
+                raise InvalidProblem(field, f"{value!r} is not a whole number from 0 to {MAX_TUNABLE_VALUE:,}")
     return {name: list(dict.fromkeys(values)) for name, values in space.items()}
 
 

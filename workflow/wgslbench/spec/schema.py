@@ -39,10 +39,9 @@ class _Section(BaseModel):
     def _refuse_typos(cls, given: Any) -> Any:
         if isinstance(given, dict):
             known = [field.alias or name for name, field in cls.model_fields.items()]
-            absent = [name for name in known if name not in given]
             for key in given.keys() - known:
-                if difflib.get_close_matches(key.lower(), map(str.lower, absent), cutoff=0.75):
-                    raise ValueError(unknown("key", key, absent))
+                if difflib.get_close_matches(key.lower(), map(str.lower, known), cutoff=0.75):
+                    raise ValueError(unknown("key", key, known))
         return given
 
 

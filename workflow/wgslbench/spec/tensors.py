@@ -44,10 +44,9 @@ class Recipe:
             elif self.dist == "randint":
                 block = random.integers(settings["min"], settings["max"], count)
             else:
-                fractions = (
-                    random.random(count) if self.dist == "uniform" else np.arange(start, start + count) / size
-                )
-                block = _between(fractions, settings["min"], settings["max"], dtype)
+                places = random.random(count) * size if self.dist == "uniform" else np.arange(start, start + count)
+                low, high = settings["min"], settings["max"]
+                block = _below(low + places * (high - low) / size, low, high, dtype)
             yield _cast(block, dtype)
 
 
@@ -98,10 +97,7 @@ def _settings(spec: TensorSpec, tensor: TensorType) -> tuple[str, dict[str, Any]
 def _numbers(values: list[Any], dtype: str) -> list[float]:
     """Flatten a list that may spell "NaN" and "-inf" as strings, and check that it fits `dtype`."""
     numbers = np.array([float(value) for value in np.array(values, dtype=object).flat])
-    if (
-        np.dtype(dtype).kind != "f"
-        and (misfits := numbers[_cast(np.nan_to_num(numbers), dtype) != numbers]).size
-    ):
+    if np.dtype(dtype).kind != "f" and (misfits := numbers[_cast(np.nan_to_num(numbers), dtype) != numbers]).size:
         raise ValueError(f"{misfits[0]:g} does not fit in {dtype}")
     return list(numbers.tolist())
 
@@ -116,10 +112,9 @@ def _checked_file(file: Path, tensor: TensorType) -> Path:
     return file
 
 
-def _between(fractions: Array, low: float, high: float, dtype: str) -> Array:
-    numbers: Array = low + fractions * (high - low)
+def _below(numbers: Array, low: float, high: float, dtype: str) -> Array:
     if np.dtype(dtype).kind != "f":
-        return np.floor(numbers)
+        return np.asarray(np.floor(numbers))
     # Rounding to the narrower type must not reach the exclusive bound.
     rounded, bounds = _cast(numbers, dtype), _cast(np.array([low, high]), dtype)
     return np.where(rounded == bounds[1], np.nextafter(bounds[1], bounds[0]), rounded)
@@ -129,10 +124,7 @@ def _cast(numbers: Array, dtype: str) -> Array:
     """Integers round and saturate."""
     if numbers.dtype.kind == "f" and np.dtype(dtype).kind != "f":
         # int64 is narrowed to int32 later, which refuses what does not fit; 2**62 is exact as a float.
-        limits = {"bool": (0, 1), "int64": (-(2**62), 2**62)}.get(dtype) or (
-            np.iinfo(dtype).min,
-            np.iinfo(dtype).max,
-        )
+        limits = {"bool": (0, 1), "int64": (-(2**62), 2**62)}.get(dtype) or (np.iinfo(dtype).min, np.iinfo(dtype).max)
         numbers = np.clip(np.rint(numbers, dtype=np.float64), *limits)
     with np.errstate(over="ignore"):
         return numbers.astype(dtype, copy=False)

@@ -19,9 +19,7 @@ FORMAT_VERSION = 1
 _TEXT = pa.string()
 _POINTS = pa.schema(
     {
-        **dict.fromkeys(
-            ("file", "device", "op", "case_name", "point", "route", "plan", "status", "message"), _TEXT
-        ),
+        **dict.fromkeys(("file", "device", "op", "case_name", "point", "route", "plan", "status", "message"), _TEXT),
         "is_default": pa.bool_(),
         "shaders": pa.list_(_TEXT),
         "error_origin": _TEXT,
@@ -34,17 +32,12 @@ _CASES = pa.schema(
     }
 )
 _DEVICES = pa.schema(
-    {
-        **dict.fromkeys(("device", "adapter", "backend", "driver", "wgpu", "capabilities"), _TEXT),
-        "software": pa.bool_(),
-    }
+    {**dict.fromkeys(("device", "adapter", "backend", "driver", "wgpu", "capabilities"), _TEXT), "software": pa.bool_()}
 )
 
 
 def build(workspace: Workspace, attempts: Mapping[Subject, Attempt]) -> None:
-    ours = {
-        subject: attempt for subject, attempt in attempts.items() if not subject.peer and not attempt.ran_on
-    }
+    ours = {subject: attempt for subject, attempt in attempts.items() if not subject.peer and not attempt.ran_on}
     peer_files = [str(attempt.path) for subject, attempt in attempts.items() if subject.peer]
     points = [row for subject, attempt in ours.items() for row in _points(workspace, subject, attempt)]
     files = [path for path in all_files(workspace) if is_whole_parquet(path)]

@@ -25,12 +25,7 @@ class DeviceInfo:
     @property
     def label(self) -> str:
         """The `device` column. Whatever makes figures incomparable shows in it."""
-        notes = [
-            self.backend,
-            self.driver,
-            f"wgpu {self.wgpu}",
-            self.restrictions and f"without {self.restrictions}",
-        ]
+        notes = [self.backend, self.driver, f"wgpu {self.wgpu}", self.restrictions and f"without {self.restrictions}"]
         return f"{'software: ' if self.software else ''}{self.adapter} [{', '.join(filter(None, notes))}]"
 
     @property
@@ -60,7 +55,5 @@ def choose_device(labels: set[str], text: str) -> str:
         label for label in labels if text.lower() in label.lower()
     ]
     if len(matches) != 1:
-        raise UserError(
-            f"pick one device with --device TEXT. These have results: {'; '.join(sorted(labels))}"
-        )
+        raise UserError(f"pick one device with --device TEXT. These have results: {'; '.join(sorted(labels))}")
     return matches[0]

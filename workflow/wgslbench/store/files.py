@@ -41,9 +41,7 @@ def atomic(path: Path) -> Iterator[Path]:
     except Exception as error:
         # Arrow and DuckDB pass on the system's words, but not always its number.
         if any(os.strerror(code) in str(error) for code in (errno.ENOSPC, errno.EDQUOT)):
-            raise UserError(
-                f"the disk is full: cannot write {path}. `wgslbench gc` frees stale tensors"
-            ) from error
+            raise UserError(f"the disk is full: cannot write {path}. `wgslbench gc` frees stale tensors") from error
         raise
     finally:
         partial.unlink(missing_ok=True)

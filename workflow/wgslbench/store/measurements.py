@@ -40,9 +40,7 @@ class Outcome:
 
 SCHEMA = pa.schema(
     {
-        **dict.fromkeys(
-            ("device", "op", "case_name", "result_key", "peer", "point", "route", "plan"), pa.string()
-        ),
+        **dict.fromkeys(("device", "op", "case_name", "result_key", "peer", "point", "route", "plan"), pa.string()),
         **dict.fromkeys(("status", "message", "method"), pa.string()),
         **dict.fromkeys(("max_error", "time_us", "cold_us", "noise", "copy_us"), pa.float64()),
         **dict.fromkeys(("suspect", "is_winner"), pa.bool_()),
@@ -75,9 +73,7 @@ def write(
     }
     records = [{**identity, **asdict(outcome), "measured_at": now} for identity, outcome in rows]
     with atomic(path) as partial:
-        pq.write_table(
-            pa.Table.from_pylist(records, SCHEMA.with_metadata({"wgslbench": json.dumps(header)})), partial
-        )
+        pq.write_table(pa.Table.from_pylist(records, SCHEMA.with_metadata({"wgslbench": json.dumps(header)})), partial)
 
 
 def latest(folder: Path, key: str) -> Attempt | None:
@@ -88,9 +84,7 @@ def latest(folder: Path, key: str) -> Attempt | None:
 def attempt_at(path: Path) -> Attempt:
     header = json.loads(pq.read_metadata(path).metadata[b"wgslbench"])
     if header["version"] > FORMAT_VERSION:
-        raise UserError(
-            f"{path} is in format {header['version']}, from a newer wgslbench: upgrade to read it"
-        )
+        raise UserError(f"{path} is in format {header['version']}, from a newer wgslbench: upgrade to read it")
     return Attempt(path, header["conclusive"], header["failed"], header["ran_on"])
 
 
@@ -99,9 +93,5 @@ def next_path(folder: Path, key: str) -> Path:
 
 
 def _attempts(folder: Path, key: str) -> list[tuple[int, Path]]:
-    names = (
-        (re.fullmatch(rf"{key}\.(\d+)\.parquet", path.name) for path in folder.iterdir())
-        if folder.is_dir()
-        else ()
-    )
+    names = (re.fullmatch(rf"{key}\.(\d+)\.parquet", path.name) for path in folder.iterdir()) if folder.is_dir() else ()
     return [(int(name[1]), folder / name[0]) for name in names if name]

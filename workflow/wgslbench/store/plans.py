@@ -40,9 +40,7 @@ def write(path: Path, points: list[Planned]) -> tuple[list[PointSummary], dict[s
     summaries, programs = [], {}
     for point in points:
         plan, files = (point.program.digest, point.program.files) if point.program else (None, [])
-        summaries.append(
-            PointSummary(point.values, point.is_default, plan, files, point.status, point.message)
-        )
+        summaries.append(PointSummary(point.values, point.is_default, plan, files, point.status, point.message))
         if plan and point.program:
             programs[plan] = point.program
     with atomic(programs_path(path)) as partial:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from wgslbench.peers import catalog
+from wgslbench import catalog
 from wgslbench.spec.cases import Case
 from wgslbench.store import measurements
 from wgslbench.store.devices import DeviceInfo
@@ -52,6 +52,4 @@ def current_attempts(workspace: Workspace) -> dict[Subject, Attempt]:
 
 def all_files(workspace: Workspace) -> list[Path]:
     """Every measurement ever made, stale and damaged ones included."""
-    return sorted(
-        path for kind in ("results", "peers") for path in (workspace.artifacts / kind).rglob("*.parquet")
-    )
+    return sorted(path for kind in ("results", "peers") for path in (workspace.artifacts / kind).rglob("*.parquet"))

@@ -22,17 +22,13 @@ _PLAIN = {"compression": "none", "use_dictionary": False, "write_statistics": Fa
 def write_blocks(path: Path, types: Mapping[str, TensorType], blocks: Iterable[Tensors]) -> None:
     """Each block continues some of the columns; the others are null in its rows."""
     header = {"version": FORMAT_VERSION, "shapes": {name: tensor.shape for name, tensor in types.items()}}
-    columns = [
-        pa.field(name, pa.from_numpy_dtype(tensor.dtype), len(types) > 1) for name, tensor in types.items()
-    ]
+    columns = [pa.field(name, pa.from_numpy_dtype(tensor.dtype), len(types) > 1) for name, tensor in types.items()]
     schema = pa.schema(columns, {"wgslbench": json.dumps(header)})
     with atomic(path) as partial, pq.ParquetWriter(partial, schema, **_PLAIN) as writer:
         for block in blocks:
             rows = len(next(iter(block.values())))
             arrays = [block.get(column.name, None) for column in columns]
-            filled = [
-                pa.nulls(rows, c.type) if a is None else a for a, c in zip(arrays, columns, strict=True)
-            ]
+            filled = [pa.nulls(rows, c.type) if a is None else a for a, c in zip(arrays, columns, strict=True)]
             writer.write_table(pa.table(filled, schema=schema), row_group_size=ROW_GROUP)
 
 

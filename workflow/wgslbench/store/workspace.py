@@ -113,11 +113,7 @@ class Workspace:
         programs = sorted({point.plan or str(point.status) for point in self.points(case, device)})
         method = harness_digest("gpu", "sampling.py", "kernel/check.py"), case.timed
         return digest(
-            self.reference_path(case).stem,
-            programs,
-            self.code_digest(case.kernel, "check"),
-            method,
-            device.key,
+            self.reference_path(case).stem, programs, self.code_digest(case.kernel, "check"), method, device.key
         )
 
     def peer_folder(self, case: Case, device: DeviceInfo, peer: str) -> Path:
@@ -139,7 +135,7 @@ def _case_folder(case: Case) -> str:
 
 def _file_digest(path: Path) -> str:
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()
 
 
 @contextmanager

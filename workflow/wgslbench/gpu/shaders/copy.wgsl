@@ -11,12 +11,19 @@ fn main(
 ) {
     let first = (group.y * groups.x + group.x) * WORKGROUP_SIZE * ITEMS + thread;
     let count = arrayLength(&destination);
+    // A test for each item would make each load wait for the store before it.
+    if first + (ITEMS - 1u) * WORKGROUP_SIZE < count {
 # for item in range(ITEMS)
-    let vector{{ item }} = source[min(first + {{ item }}u * WORKGROUP_SIZE, count - 1u)];
+        let vector{{ item }} = source[first + {{ item }}u * WORKGROUP_SIZE];
 # endfor
 # for item in range(ITEMS)
-    if first + {{ item }}u * WORKGROUP_SIZE < count {
         destination[first + {{ item }}u * WORKGROUP_SIZE] = vector{{ item }};
+# endfor
+        return;
+    }
+# for item in range(ITEMS - 1)
+    if first + {{ item }}u * WORKGROUP_SIZE < count {
+        destination[first + {{ item }}u * WORKGROUP_SIZE] = source[first + {{ item }}u * WORKGROUP_SIZE];
     }
 # endfor
 }

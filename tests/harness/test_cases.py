@@ -1,0 +1,148 @@
+"""Case files, good and bad."""
+
+import copy
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from wgslbench.errors import UserError
+from wgslbench.kernel.plugin import Library
+from wgslbench.spec.cases import load_cases
+from wgslbench.spec.formulas import evaluate
+from wgslbench.store.files import slug
+
+from tests.support import case_inputs, floats
+
+GOOD = {"name": "café", "args": {"k": 2}, "attrs": {"axis": 1}, "inputs": {"x": floats(3, 4)}}
+
+
+def load(project, content, name="topk.json"):
+    (project.root / "cases" / name).write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
+    return load_cases(Library(project.root))
+
+
+def changed(path, value):
+    case = node = copy.deepcopy(GOOD)
+    *parents, last = path.split(".")
+    for key in parents:
+        node = node.setdefault(key, {})
+    node[last] = value
+    return {"cases": [case]}
+
+
+def formula(text):
+    return [{"type": "bandwidth", "value": text}]
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "words"),
+    [
+        ("inputs.x.dtype", "flaot32", "inputs.x.dtype: unknown dtype 'flaot32'; did you mean 'float32'"),
+        ("inputs.x.dtype", "float64", "inputs.x.dtype: float64: 64-bit data is not supported"),
+        ("inputs.x.dist", "norml", "inputs.x.dist: unknown dist 'norml'; did you mean 'normal'"),
+        ("inputs.x.sede", 1, "inputs.x: unknown key 'sede'; did you mean 'seed'"),
+        ("inputs.x.shape", [3, -4], "inputs.x.shape.1: "),
+        ("inputs.x.shape", [10**9, 10**9], "inputs.x.shape: over the limit of 2,147,483,647 elements"),
+        ("inputs.x.shape", [2] * 9, "rank 9 is over the limit of 8"),
+        ("inputs.x.values", [1, 2], "`values` has 2 elements, but the shape has 12"),
+        ("inputs.x.file", "absent.npy", "absent.npy"),
+        ("inputs.x", {"shape": [3, 4], "dtype": "int8", "min": 0, "max": 300}, "299 does not fit in int8"),
+        ("inputs.y", floats(1), "inputs.y: unknown input 'y'"),
+        ("attrs.largets", 1, "attrs.largets: unknown attribute 'largets'; did you mean 'largest'"),
+        ("attrs.axis", 2, "attrs.axis: 2 is out of range"),
+        ("attrs.axis", "1; fn", "attrs.axis: must be an integer"),
+        ("attr", {"largest": 0}, "unknown key 'attr'; did you mean 'attrs'"),
+        ("args.k", 5, "args.k: 5 is out of range"),
+        ("args", {}, "k: this attribute is required"),
+        ("outputs.values", floats(3, 3), "outputs.values.shape: declared [3, 3], but the op gives [3, 2]"),
+        ("outputs.indices", floats(3, 2), "outputs.indices.dtype: declared float32, but the op gives uint32"),
+        ("tunableSpace.WORKGROUP_SZE", [64], "unknown tunable 'WORKGROUP_SZE'; did you mean 'WORKGROUP_SIZE'"),
+        ("tunableSpace.WORKGROUP_SIZE", ["64) {}"], "is not a whole number"),
+        ("tunableSpace.WORKGROUP_SIZE", list(range(2000)), "2,000 points are over the limit of 1,024"),
+        ("tunableSpace.ROUTE", ["round"], "unknown route 'round'; did you mean 'rounds'"),
+        ("bench.metrics", formula("args.kk * 2"), "bench.metrics.0.value: bad formula: unknown name in args 'kk'"),
+        ("bench.metrics", formula("1 +"), "bench.metrics.0.value: bad formula"),
+        ("bench.metrics", formula("9 ** 9 ** 9 ** 9"), "bad formula"),
+        ("bench.metrics", formula("'a' * 10 ** 10"), "bad formula"),
+        ("bench.metrics", formula("__import__('os').getpid()"), "bad formula"),
+        ("bench.metrics", formula("shapes.x.__class__"), "bad formula"),
+        ("bench.metrics", formula("1+" * 2000 + "1"), "over the limit of 2,000 characters"),
+    ],
+)
+def test_a_bad_case_is_named_with_its_field_and_cause(blank, path, value, words):
+    with pytest.raises(UserError, match=r"^cases/topk\.json: case 'café': ") as caught:
+        load(blank, changed(path, value))
+    assert words in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b'{"cases": [\n{"name": "a",}]}', "bad JSON: .* line 2"),
+        (b'{"cases": [], "cases": []}', "the key 'cases' is given twice"),
+        (b"[" * 100_000, "bad JSON"),
+        (b"[]", "must be a JSON object"),
+        ({"cases": [GOOD, GOOD]}, "case 'café': name: duplicate"),
+        ({"op": "ai.onnx.TopKK", "cases": []}, "op: unknown op 'TopKK'; did you mean 'topk'"),
+        ({"formatVersion": 2, "cases": []}, "formatVersion"),
+        ({"cases": [{"inputs": {}}]}, "case 1: name: Field required"),
+    ],
+)
+def test_a_bad_file_is_named(blank, content, words):
+    with pytest.raises(UserError, match=rf"^cases/topk\.json: .*{words}"):
+        load(blank, content)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_as_windows_saves_them(blank, encoding):
+    text = json.dumps({"cases": [GOOD | {"note": "kept"}]}, indent=2, ensure_ascii=False).replace("\n", "\r\n")
+    (case,) = load(blank, text.encode(encoding))
+    assert (case.name, case.spec.note, case.problem.outputs["values"].shape) == ("café", "kept", (3, 2))
+
+
+def generated(project, **spec):
+    (case,) = load(project, {"cases": [{"name": "a", "inputs": {"x": {"shape": [10_000], **spec}}}]}, "transpose.json")
+    return case_inputs(case)["x"]
+
+
+def test_dists_and_their_defaults(blank):
+    assert generated(blank, dtype="float32").std() == pytest.approx(1, rel=0.05)
+    assert generated(blank, dtype="float32", scale=4).std() == pytest.approx(4, rel=0.05)
+    saturated = generated(blank, dtype="int8", scale=1000)
+    assert np.isin(saturated, [-128, 127]).mean() > 0.85
+    assert set(generated(blank, dtype="int32", min=-1, max=2)) == {-1, 0, 1}
+    assert set(generated(blank, dtype="int32", dist="uniform", min=0, max=2)) == {0, 1}
+    halves = generated(blank, dtype="float16", dist="uniform", min=1000, max=1002)
+    assert (halves.min(), halves.max()) == (1000, 1001.5)
+    assert set(generated(blank, dtype="uint32", dist="constant", value=2**32 - 1)) == {2**32 - 1}
+    assert generated(blank, dtype="int32", dist="ramp", min=0, max=10_000).tolist() == list(range(10_000))
+    assert np.signbit(generated(blank, dtype="float16", shape=[2], values=["-inf", -0.0])).all()
+
+
+def test_seeds_decide_the_data(blank):
+    first, again, other = (generated(blank, dtype="float32", **seed) for seed in ({}, {}, {"seed": 1}))
+    assert (first == again).all()
+    assert (first != other).mean() > 0.99
+
+
+def test_npy_files_in_any_layout(blank):
+    x = np.arange(6, dtype=np.float32).reshape(2, 3)
+    np.save(blank.root / "cases" / "x.npy", np.asfortranarray(x.astype(">f4")))
+    assert (generated(blank, dtype="float32", shape=[2, 3], file="x.npy") == x).all()
+    with pytest.raises(UserError, match=r"x.npy holds float32 \[2, 3\], not float32 \[3, 2\]"):
+        generated(blank, dtype="float32", shape=[3, 2], file="x.npy")
+
+
+def test_formulas():
+    text = "numel(shapes.x) * dtypeBytes(args.dtype) + ceilDiv(shapes.x[1], 4 if args.k <= 2 else 1)"
+    assert evaluate(text, {"dtype": "float16", "k": 2}, {"x": (3, 5)}) == 32
+
+
+@given(st.text(min_size=1), st.text(min_size=1))
+def test_any_name_has_a_safe_folder_of_its_own(name, other):
+    folder = slug(name)
+    assert folder.isascii() and len(folder) < 100 and folder == folder.lower()
+    assert all(character.isalnum() or character in "-_" for character in folder)
+    assert name == other or folder != slug(other)

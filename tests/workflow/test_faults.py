@@ -1,0 +1,208 @@
+"""Faults, each with the real thing."""
+
+import os
+import signal
+import subprocess
+import time
+
+import duckdb
+import psutil
+import pytest
+
+from tests.support import NOTHING, floats
+
+DOUBLES = {"seeded", "stored"}
+HANG = """
+    var state = bitcast<u32>(value) | 1u;
+    while COUNT == 6u && state != 0u {
+        state = (state ^ (state >> 7u)) * 2654435761u;
+        y[state % 6u] = value;
+    }
+    return 2.0 * value;
+"""
+
+
+def workers(project):
+    return [process for process in psutil.process_iter(["cmdline", "cwd"]) if process.info["cwd"] == str(project.root)]
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_a_wrong_shader_fails_on_a_cached_run_too(project):
+    project.edit("kernels/double/twice.wgsl", "2.0", "3.0")
+    assert "wrong: Double stored: y[1] is 3.0, expected 2.0 (5 of 6 wrong)" in project.run(expect=1).output
+    assert project.sql("SELECT status, failed_points, time_us FROM best WHERE case_name = 'stored'") == [
+        ("wrong", 1, None)
+    ]
+    assert "2 of 3 cases fail" in project.read("reports/smoke.html")
+    assert project.run(expect=1).work == NOTHING
+    assert project.run("ops=topk").work == NOTHING
+
+
+def test_a_compile_error_names_the_source_line_wherever_it_moves(project):
+    project.edit("kernels/double/twice.wgsl", "2.0 * value", "2.0 * valeu")
+    assert "kernels/double/twice.wgsl:3: parsing error" in project.run(expect=1).output
+    project.edit("kernels/double/twice.wgsl", "// Doubles.", "// Doubles,\n// or\n// tries to.")
+    run = project.run(expect=1)
+    assert run.work == NOTHING
+    assert "kernels/double/twice.wgsl:5: " in run.output
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "words"),
+    [
+        ("twice.wgsl", "2.0", "{{ missing }}", "kernels/double/twice.wgsl:3: UndefinedError: 'missing' is undefined"),
+        ("twice.wgsl", "// Doubles.", "\n# if", "kernels/double/twice.wgsl:2: TemplateSyntaxError"),
+        ("plan.py", "ceil_div(count, threads)", "count // 0", "kernels/double/plan.py:9: ZeroDivisionError"),
+        ("plan.py", "def plan(", "def plan((", "kernels/double/plan.py:6: SyntaxError"),
+        ("reference.py", '"x"', '"z"', "kernels/double/reference.py:2: KeyError"),
+        ("check.py", 'actual["y"]', 'actual["z"]', "kernels/double/check.py:6: KeyError"),
+    ],
+)
+def test_broken_kernel_code_fails_only_its_cases(project, file, old, new, words):
+    project.edit(f"kernels/double/{file}", old, new)
+    assert words in project.run(expect=1).output
+    assert project.statuses() == {"seeded": "error", "stored": "error", "top": "pass"}
+
+
+def test_an_endless_loop_times_out_and_is_tried_again(project):
+    project.edit("kernels/double/twice.wgsl", "return 2.0 * value;", HANG)
+    project.run("cases=seeded")
+    assert "not finished after 3 s" in project.run("timeout=3", expect=1).output
+    assert project.statuses() == {"seeded": "pass", "stored": "timeout", "top": "pass"}
+    assert project.run("timeout=1", expect=1).measured == {"stored"}
+    assert not workers(project)
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "words"),
+    [
+        ("__import__('os').abort()", "died of SIGABRT"),
+        (
+            "__import__('wgslbench.gpu.device').gpu.device.open_device('', frozenset()).wgpu.destroy()",
+            "error: Double stored",
+        ),
+    ],
+    ids=["abort", "lost device"],
+)
+def test_a_crash_fails_one_case_and_is_tried_again(project, sabotage, words):
+    project.edit(
+        "kernels/double/check.py", "    return", f'    if actual["y"].size == 6:\n        {sabotage}\n    return'
+    )
+    assert words in project.run("remeasure=1", expect=1).output
+    assert project.statuses() == {"seeded": "pass", "stored": "error", "top": "pass"}
+    assert project.run(expect=1).measured == {"stored"}
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill -9"])
+def test_an_interrupted_run_resumes_and_leaves_no_worker(project, ending):
+    # The second case to reach its check stays there, and ignores signals as a hung shader does.
+    stall = """
+    import pathlib, time
+    if pathlib.Path("armed").exists():
+        if pathlib.Path("first").exists() and pathlib.Path("first").read_text() != str(actual["y"].size):
+            pathlib.Path("stalled").touch()
+            time.sleep(600)
+        pathlib.Path("first").write_text(str(actual["y"].size))
+    return"""
+    project.edit("kernels/double/check.py", "\n    return", stall)
+    project.write("armed", "")
+    process = project.start()
+    wait_until((project.root / "stalled").exists)
+    os.killpg(process.pid, ending)
+    process.communicate(timeout=60)
+    assert process.returncode != 0
+    wait_until(lambda: not workers(project))
+
+    (project.root / "armed").unlink()
+    assert project.run().measured == {"stored" if project.read("first") == "100" else "seeded"}
+    assert project.sql("SELECT DISTINCT status FROM history") == [("pass",)]
+
+
+def test_a_second_run_waits_and_repeats_nothing(project):
+    project.edit("kernels/double/twice.wgsl", "2.0 * value", "value + value")
+    first, second = project.start(), project.start()
+    outputs = [process.communicate(timeout=120)[0] for process in (first, second)]
+    assert (first.returncode, second.returncode) == (0, 0)
+    assert sorted("ran 2" in output for output in outputs) == [False, True]
+    assert project.sql("SELECT count(*) FROM history WHERE case_name = 'seeded'") == [(2,)]
+
+
+def test_truncated_artifacts_are_rebuilt(project):
+    patterns = [
+        "artifacts/**/seeded/*.parquet",
+        "artifacts/plans/*/*",
+        "artifacts/devices/*",
+        "artifacts/*.*",
+        "reports/*",
+    ]
+    for path in (path for pattern in patterns for path in project.root.glob(pattern)):
+        os.truncate(path, path.stat().st_size // 2)
+    assert project.run().work == ({"seeded"},) * 3
+    assert set(project.statuses().values()) == {"pass"}
+
+    for path in ("artifacts/results.duckdb", "reports/smoke.html"):
+        os.truncate(project.root / path, 100)
+    assert project.run().work == NOTHING
+    assert len(project.statuses()) == 3
+    assert project.read("reports/smoke.html").endswith("</html>")
+
+
+def test_a_full_disk_is_named(project):
+    if subprocess.run(["sh", "-c", "unshare -rm mount -t tmpfs none /mnt"], capture_output=True).returncode:
+        pytest.skip("this system does not let a test mount a small disk")
+    project.change_case("double", "seeded", lambda case: case["inputs"].update(x=floats(10**6)))
+    script = 'mount -t tmpfs -o size=1m none artifacts/inputs && exec "$@"'
+    result = subprocess.run(
+        ["unshare", "-rm", "sh", "-c", script, "-", *project.command()],
+        cwd=project.root,
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 1
+    assert "the disk is full" in result.stderr
+    assert "Traceback" not in result.stderr
+    assert project.run().measured == {"seeded"}
+
+
+def test_an_open_database_blocks_nothing(project):
+    with duckdb.connect(project.root / "artifacts/results.duckdb") as reader:
+        assert project.run("remeasure=1", "cases=top").measured == {"top"}
+        assert reader.execute("SELECT count(*) FROM best").fetchall() == [(3,)]
+    assert project.sql("SELECT count(DISTINCT measured_at) FROM history WHERE case_name = 'top'") == [(2,)]
+
+
+def test_bad_cases_get_one_message(project):
+    indices = {"shape": [2], "dtype": "int32", "values": [1, 7]}
+    project.set_cases(
+        "scatter_elements", [{"name": "far", "inputs": {"data": floats(4), "indices": indices, "updates": floats(2)}}]
+    )
+    message = "cases/scatter_elements.json: case 'far': inputs.indices: index 7 at [1] is out of range for an axis of 4"
+    assert project.run(expect=1).output.count(message) == 1
+    project.edit("cases/topk.json", "float32", "float3")
+    assert project.run(expect=1).output.endswith("int8, uint8, bool, int64\n")
+
+
+@pytest.mark.parametrize(
+    ("config", "preset", "words"),
+    [
+        ((), "smok", "unknown preset 'smok'; did you mean 'smoke'"),
+        (("op=topk",), "smoke", "unknown setting 'op'; did you mean 'ops'"),
+        (("cases=absent*",), "smoke", "no case of the preset 'smoke' matches cases=absent*"),
+        (("adapter=abacus",), "smoke", "no adapter matches 'abacus'"),
+    ],
+)
+def test_a_bad_command_gets_one_message(project, config, preset, words):
+    assert words in project.run(*config, preset=preset, expect=1).output
+
+
+def test_a_case_beyond_the_device_is_unsupported_and_spends_nothing(project):
+    project.change_case("double", "seeded", lambda case: case["inputs"].update(x=floats(2**30 + 2**29)))
+    assert project.run().work == (set(), set(), {"seeded"})
+    ((status, message),) = project.sql("SELECT status, message FROM best WHERE case_name = 'seeded'")
+    assert (status, "maxBufferSize" in message) == ("unsupported", True)

@@ -1,0 +1,3 @@
+from wgslbench.cli import main
+
+main()
