@@ -7,7 +7,7 @@ import sys
 import time
 
 QUIET_S = 10
-_CHATTER = re.compile(r"Select jobs to|Execute \d+ jobs|Building DAG|Using shell|Complete log|Elapsed time")
+_CHATTER = re.compile(r"Select jobs to|Execute \d+ jobs|Building DAG|Using shell|Complete log|Elapsed time|Will exit")
 
 
 class Progress:
@@ -37,5 +37,5 @@ def printable(text: str) -> str:
 
 
 def is_worth_showing(record: logging.LogRecord) -> bool:
-    """Snakemake prints these lines, two for every job, under any `--quiet` that still shows errors."""
+    """Snakemake prints these lines, some for every job, under any `--quiet` that still shows errors."""
     return not _CHATTER.match(str(record.msg))
