@@ -18,17 +18,17 @@ SELECT
     geomean(best_peer_us / default_us) AS "Best peer / default"
 FROM ours
 GROUP BY ROLLUP (op)
-ORDER BY op NULLS LAST;
+ORDER BY grouping(op), op;
 
 SELECT
     coalesce(op, 'All') AS "Op",
-    geomean(peers.time_us / ours.time_us) FILTER (peer = 'torch_eager') AS torch_eager,
-    geomean(peers.time_us / ours.time_us) FILTER (peer = 'torch_compile') AS torch_compile,
-    geomean(peers.time_us / ours.time_us) FILTER (peer = 'ort_webgpu') AS ort_webgpu
+    geomean(if(peer = 'torch_eager', peers.time_us / ours.time_us, NULL)) AS torch_eager,
+    geomean(if(peer = 'torch_compile', peers.time_us / ours.time_us, NULL)) AS torch_compile,
+    geomean(if(peer = 'ort_webgpu', peers.time_us / ours.time_us, NULL)) AS ort_webgpu
 FROM ours JOIN peers USING (device, op, case_name)
 GROUP BY ROLLUP (op)
 HAVING count(*) > 0
-ORDER BY op NULLS LAST;
+ORDER BY grouping(op), op;
 
 SELECT op AS "Op", case_name AS "Case", route AS "Route", time_us AS "Time, µs", copy_us AS "Copy, µs", over_copy AS "Ratio"
 FROM ours

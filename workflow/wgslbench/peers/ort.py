@@ -109,7 +109,9 @@ class _Model:
         return (time.perf_counter() - start) * 1e6
 
     def runs_per_batch(self) -> int:
-        one_run_us = (self.wall_us(3) - self.wall_us(1)) / 2
+        # One hiccup of the host would make the op seem slow, and leave too few calls to hide the cost of a run.
+        short, long = (min(self.wall_us(runs) for _ in range(4)) for runs in (1, 3))
+        one_run_us = (long - short) / 2
         return max(1, round(BATCH_US / max(one_run_us, BATCH_US / 100)))
 
     def _like(self, value: Any, fill: int) -> Array:
