@@ -107,6 +107,11 @@ def generated(project, **spec):
     return case_inputs(case)["x"]
 
 
+def test_stray_spaces_and_whole_numbers_with_a_point(blank):
+    (case,) = load(blank, {"op": " TopK ", **changed("tunableSpace.WORKGROUP_SIZE", [64.0, 64, 128])}, "own.json")
+    assert (case.op, repr(case.space)) == ("TopK", "{'WORKGROUP_SIZE': [64, 128]}")
+
+
 def test_dists_and_their_defaults(blank):
     assert generated(blank, dtype="float32").std() == pytest.approx(1, rel=0.05)
     assert generated(blank, dtype="float32", scale=4).std() == pytest.approx(4, rel=0.05)

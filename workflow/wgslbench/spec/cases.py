@@ -70,7 +70,7 @@ def load_file(path: Path, library: Library) -> Iterator[Case]:
     file = path.relative_to(library.workspace).as_posix()
     document = _parse(path, file)
     try:
-        kernel = library.find(document.op or path.stem)
+        kernel = library.find((document.op or path.stem).strip())
     except UserError as error:
         raise UserError(f"{file}: op: {error}") from error
     op = kernel.op
@@ -149,9 +149,11 @@ def _checked_space(space: dict[str, list[Any]], kernel: Kernel) -> Space:
         for value in values:
             if name == ROUTE and value not in routes:
                 raise InvalidProblem(field, unknown("route", value, routes))
-            if name != ROUTE and not (isinstance(value, int) and 0 <= value <= MAX_TUNABLE_VALUE):
+            if name != ROUTE and not (
+                isinstance(value, int | float) and 0 <= value <= MAX_TUNABLE_VALUE and value % 1 == 0
+            ):
                 raise InvalidProblem(field, f"{value!r} is not a whole number from 0 to {MAX_TUNABLE_VALUE:,}")
-    return {name: list(dict.fromkeys(values)) for name, values in space.items()}
+    return {name: list(dict.fromkeys(values if name == ROUTE else map(int, values))) for name, values in space.items()}
 
 
 def _metric_bytes(spec: CaseSpec, problem: Problem) -> float:
