@@ -46,8 +46,7 @@ def edits(folder: Path) -> str:
         path = folder / shader
         path.write_text(re.sub(r"(?s)(@compute.*?\) \{\n)", HARMLESS_EDIT, path.read_text(), count=1))
         rows.append((f"After an edit to {op}'s most used shader, `{shader}`", _smoke(workspace)))
-    ((device,),) = workspace.rows("SELECT device FROM devices")
-    return f"On {os.cpu_count()} cores with {device}.\n\n" + table(["Smoke run", "Seconds"], rows)
+    return f"On {os.cpu_count()} cores with {workspace.device()}.\n\n" + table(["Smoke run", "Seconds"], rows)
 
 
 def tenfold(folder: Path) -> str:

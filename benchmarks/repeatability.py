@@ -55,7 +55,6 @@ def measure_twice(folder: Path) -> str:
     workspace.run("all", "suite=main", f"cases={SLOWED_CASE}")
     planted_kind, planted_ratio = _changes(workspace)[SLOWED_CASE]
 
-    ((device,),) = workspace.rows("SELECT device FROM devices")
     rows = [
         ("All cases from an empty `artifacts/`, without peers", f"{cold_s:.0f} s"),
         ("Cases that agree within 5%", f"{sum(gap <= 0.05 for gap in gaps)} of {len(gaps)}"),
@@ -64,4 +63,4 @@ def measure_twice(folder: Path) -> str:
         ("Figures marked as suspect", suspect),
         ("A case given 10% more rows", f"{planted_ratio - 1:+.1%}, reported as {planted_kind}"),
     ]
-    return f"On {device}.\n\n" + table(["Measure", "Result"], rows)
+    return f"On {workspace.device()}.\n\n" + table(["Measure", "Result"], rows)

@@ -43,5 +43,4 @@ def unfriendly_data(folder: Path) -> str:
         FROM comparison hard JOIN comparison easy ON hard.case_name LIKE easy.case_name || '/%'
         GROUP BY ALL ORDER BY ALL
     """)
-    ((device,),) = workspace.rows("SELECT device FROM devices")
-    return f"On {device}.\n\n" + table(["Op", "Data", "Shapes", "Time / random data's", "Worst"], rows)
+    return f"On {workspace.device()}.\n\n" + table(["Op", "Data", "Shapes", "Time / random data's", "Worst"], rows)

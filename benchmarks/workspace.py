@@ -36,6 +36,10 @@ class Workspace:
         with duckdb.connect(self.folder / "artifacts" / "results.duckdb", read_only=True) as connection:
             return connection.execute(sql).fetchall()
 
+    def device(self) -> str:
+        ((label,),) = self.rows("SELECT device FROM devices")
+        return str(label)
+
     def cases(self, op: str) -> list[dict[str, Any]]:
         return list(json.loads((self.folder / "cases" / f"{op}.json").read_text())["cases"])
 

@@ -188,15 +188,10 @@ class Session:
         return pending
 
     def _as_run(self, subject: Subject) -> Subject:
-        ran_on = self._attempts[subject].ran_on
-        return (
-            next(
-                (replace(subject, device=device) for device in self.workspace.devices() if device.folder == ran_on),
-                subject,
-            )
-            if ran_on
-            else subject
-        )
+        if not (ran_on := self._attempts[subject].ran_on):
+            return subject
+        devices = {device.folder: device for device in self.workspace.devices()}
+        return replace(subject, device=devices.get(ran_on, subject.device))
 
     def _has_failed(self, cases: list[Case]) -> bool:
         return any(self._attempts[self._as_run(Subject(case, self._device))].failed for case in cases)
