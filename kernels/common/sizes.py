@@ -10,6 +10,8 @@ THREADS_TO_FILL = 2**17
 SECTOR_BYTES = 32
 CACHE_LINE_BYTES = 128
 VECTOR_BYTES = 16
+# A core has 96 KiB for its workgroups, and each takes 1 KiB more than it declares. Up to here, two fit.
+PAIRED_WORKGROUP_BYTES = 47 * 2**10
 
 MAX_CHUNKS = 2**16
 

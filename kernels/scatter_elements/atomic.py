@@ -3,11 +3,13 @@
 from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, TensorType, ceil_div
 
 from ..common.sizes import THREADS_TO_FILL, clamp, power_below, workgroup_size
+from .costs import BYTES_PER_US, DISPATCH_US
 from .geometry import Scatter, pair_distances, strides
-from .tiles import BYTES_PER_US, DISPATCH_US
 
 # For updates that each land in another sector.
-ATOMICS_PER_US = 60e3
+ATOMICS_PER_US = 85e3
+# An exchange waits for device memory to answer, again and again if it collides.
+EXCHANGE_US = 2.7
 
 
 def _works_in_place(scatter: Scatter) -> bool:
@@ -27,7 +29,8 @@ def cost_us(scatter: Scatter) -> float:
         dispatches = 4 if _is_sparse(scatter) else 3
         atomics += 3 * _is_sparse(scatter)
         moved += 8 * scatter.words * (not _is_sparse(scatter))
-    return dispatches * DISPATCH_US + moved * data.size / BYTES_PER_US + atomics * scatter.updates.size / ATOMICS_PER_US
+    fixed_us = dispatches * DISPATCH_US + (0 if scatter.native_atomic else EXCHANGE_US)
+    return fixed_us + moved * data.size / BYTES_PER_US + atomics * scatter.updates.size / ATOMICS_PER_US
 
 
 def plan(scatter: Scatter, device: Capabilities, point: Point) -> Plan:

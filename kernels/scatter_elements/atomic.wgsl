@@ -17,6 +17,7 @@ const SLOT_COUNT = OUTER * LENGTH * INNER;
 # include "reduction.wgsl"
 # include "states.wgsl"
 # include "pending.wgsl"
+# from "pending.wgsl" import parameters with context
 
 const BATCHES = (COUNT + ITEMS - 1u) / ITEMS;
 
@@ -40,14 +41,7 @@ fn gathered(own: Pending, thread: u32) -> Pending {
 # endif
 
 @compute @workgroup_size(WORKGROUP_SIZE)
-fn main(
-    @builtin(workgroup_id) group: vec3<u32>,
-    @builtin(local_invocation_index) thread: u32,
-# if pair_distances
-    @builtin(subgroup_invocation_id) lane: u32,
-    @builtin(subgroup_size) lanes: u32,
-# endif
-) {
+fn main({{ parameters() }}) {
     if is_past_grid(group) {
         return;
     }

@@ -10,15 +10,16 @@ from ..common.lines import Lines
 from ..common.sizes import VECTOR_BYTES, copy_vector, widest_vector
 
 SWEEP_THREADS = 256
+Axes = tuple[tuple[int, int], ...]
 
 
 @dataclass(frozen=True)
 class Scatter:
     data: Lines
     updates: Lines
-    outer_axes: list[tuple[int, int]]
+    outer_axes: Axes
     """The extents in `indices` and in `data` of the axes before the scattered one, the fastest first."""
-    inner_axes: list[tuple[int, int]]
+    inner_axes: Axes
     dtype: str
     reduction: str
 
@@ -77,12 +78,12 @@ def pair_distances(device: Capabilities, nearest: int, threads: int) -> list[int
     return [distance for distance in (1, 2, 4, 8, 16, 32, 64) if nearest <= distance < nearest * threads]
 
 
-def strides(axes: list[tuple[int, int]], unit: int) -> list[tuple[int, int]]:
+def strides(axes: Axes, unit: int) -> list[tuple[int, int]]:
     """Each axis's extent in `indices` and stride in `data`, where the first has the stride `unit`."""
     return [(ours, unit * math.prod(theirs for _, theirs in axes[:number])) for number, (ours, _) in enumerate(axes)]
 
 
-def _merged(extents: list[tuple[int, int]]) -> list[tuple[int, int]]:
+def _merged(extents: list[tuple[int, int]]) -> Axes:
     """An axis that `indices` spans in full merges with the next slower one."""
     axes = [(1, 1)]
     for ours, theirs in reversed(extents):
@@ -90,4 +91,4 @@ def _merged(extents: list[tuple[int, int]]) -> list[tuple[int, int]]:
             axes[-1] = (axes[-1][0] * ours, axes[-1][1] * theirs)
         else:
             axes.append((ours, theirs))
-    return axes
+    return tuple(axes)

@@ -1,24 +1,9 @@
 // Updates that collide are combined before they reach an atomic: a thread holds back those that
 // aim where its first one did, and at the end its subgroup combines what its threads hold.
 
-const NOWHERE = 0xffffffffu;
-
-struct Pending {
-    slot: u32,
-    state: State,
-}
-
 // Negative indices wrap. One that is out of range stays out of range.
 fn wrapped(index: u32) -> u32 {
     return min(index, index + LENGTH);
-}
-
-// Returns the pending state.
-fn hold_or_apply(pending: Pending, slot: u32, state: State) -> State {
-    if slot != pending.slot {
-        apply(slot, state);
-    }
-    return select(pending.state, combine(pending.state, state), slot == pending.slot);
 }
 
 // `pair_distances` are how far apart the threads are that may aim at one slot.
@@ -38,11 +23,11 @@ fn paired_up(own: Pending, lane: u32, lanes: u32) -> Pending {
     return pending;
 }
 
-fn flush(pending: Pending) {
-    if pending.slot != NOWHERE {
-        apply(pending.slot, pending.state);
-    }
-}
+// The parameters of `main`. They give it `group` and `thread`, and what `paired_up` needs.
+# macro parameters()
+@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32
+{%- if pair_distances %}, @builtin(subgroup_invocation_id) lane: u32, @builtin(subgroup_size) lanes: u32{% endif -%}
+# endmacro
 
 # if not pair_distances
 const lane = 0u;

@@ -3,9 +3,9 @@ from collections.abc import Callable
 
 from wgslbench.kernel import Capabilities, Plan, Point, Problem, Route
 
-from . import atomic, owned
+from . import atomic, dealt, owned
+from .costs import best_tile, cost_us
 from .geometry import Scatter
-from .tiles import best_tile
 
 TUNABLES = {"WORKGROUP_SIZE": (256, 512, 1024), "COLUMNS": (), "SEGMENT": (), "CHUNKS": ()}
 
@@ -18,12 +18,14 @@ def _costs_us(problem: Problem, device: Capabilities) -> dict[str, float]:
     scatter = Scatter.of(problem)
     if not scatter.updates.size:
         return {"copy": 1}
-    costs = {"owned": best_tile(scatter, device, split=False).cost_us}
+    costs = {"owned": cost_us(best_tile(scatter, device, split=False))}
     state_bytes = 4 * scatter.words * scatter.data.size
     if scatter.updates.length >= 256 and 2 * state_bytes <= device.max_binding_bytes:
-        costs["split"] = best_tile(scatter, device, split=True).cost_us
+        costs["split"] = cost_us(best_tile(scatter, device, split=True))
     if max(state_bytes, 4 * scatter.updates.size) <= device.max_binding_bytes:
         costs["atomic"] = atomic.cost_us(scatter)
+    if dealt.fits(scatter, device):
+        costs["dealt"] = dealt.cost_us(scatter, device)
     return costs
 
 
@@ -43,6 +45,7 @@ def _route(name: str, plan: Callable[[Scatter, Capabilities, Point], Plan]) -> R
 ROUTES = [
     _route("owned", lambda scatter, device, point: owned.plan(scatter, device, point, split=False)),
     _route("split", lambda scatter, device, point: owned.plan(scatter, device, point, split=True)),
+    _route("dealt", dealt.plan),
     _route("atomic", atomic.plan),
     _route("copy", lambda scatter, device, point: Plan([scatter.sweep("copy")])),
 ]

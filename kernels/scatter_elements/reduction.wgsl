@@ -14,6 +14,13 @@ const EMPTY = State({{ "0x3f800000u" if is_float else "1u" }}, 0u, 0u);
 const EMPTY = State({{ "SIGN" if is_float and not natively else "0u" }}, 0u, 0u);
 # endif
 
+// A state on its way to a slot, or to NOWHERE.
+struct Pending {
+    slot: u32,
+    state: State,
+}
+const NOWHERE = 0xffffffffu;
+
 // The least element is the greatest of the mirrored ones. Mirroring only the sign keeps NaN on top.
 const MIRROR = {{ ("SIGN" if is_float else "0xffffffffu") if reduction == "min" else "0u" }};
 
@@ -50,10 +57,11 @@ fn combine(a: State, b: State) -> State {
 }
 
 # if WORDS > 2
-// Long division of a 64-bit sum. The quotient fits in a word, being a mean of words.
+// Long division of a 64-bit sum, by half words if the count allows. The quotient fits in a word, being a mean of words.
 fn mean_of(total: State) -> u32 {
-    if total.z == 0u {
-        return total.x / total.y;
+    if total.y <= 0x10000u {
+        let high = (total.z << 16u) | (total.x >> 16u);
+        return ((high / total.y) << 16u) | ((((high % total.y) << 16u) | (total.x & 0xffffu)) / total.y);
     }
     var remainder = total.z;
     var quotient = total.x;

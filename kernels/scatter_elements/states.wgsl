@@ -47,3 +47,17 @@ fn apply(slot: u32, state: State) {
     atomicAdd({{ word("slot", 1) }}, state.y);
 # endif
 }
+
+// Holds back a state that aims where the pending one does, and applies any other. Returns the pending state.
+fn hold_or_apply(pending: Pending, slot: u32, state: State) -> State {
+    if slot != pending.slot {
+        apply(slot, state);
+    }
+    return select(pending.state, combine(pending.state, state), slot == pending.slot);
+}
+
+fn flush(pending: Pending) {
+    if pending.slot != NOWHERE {
+        apply(pending.slot, pending.state);
+    }
+}

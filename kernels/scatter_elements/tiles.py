@@ -1,24 +1,13 @@
-"""Choose the tile of the output that a workgroup owns, by a simple model of a large GPU."""
+"""The tile of the output that a workgroup owns, and how threads are laid over its updates."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
-from wgslbench.kernel import Capabilities, ceil_div
+from wgslbench.kernel import Capabilities, Point, Reach, ceil_div
 
-from ..common.sizes import CORES, clamp, power_above
+from ..common.sizes import PAIRED_WORKGROUP_BYTES, VECTOR_BYTES, choose_count, power_above, widest_vector
 from .geometry import Scatter
 
-DISPATCH_US = 2.5
-BYTES_PER_US = 4e6
-CLOCKS_PER_US = 2000
-# Of one core. A request for part of a cache line takes about as long as one for all of it.
-BYTES_PER_CLOCK = 50
-REQUEST_CLOCKS = 1.7
-VISIT_CLOCKS = 0.08
-HIT_CLOCKS = 0.2
-SLOT_CLOCKS = 0.25
-
-MAX_CHUNKS = 64
 MAX_COLUMNS = 64
 # Segments begin on a multiple of this many elements, so that data moves in whole vectors.
 SEGMENT_UNIT = 32
@@ -55,42 +44,110 @@ class Tile:
         return ceil_div(self.scatter.updates.length, self.chunks) * self.columns
 
     @property
-    def cost_us(self) -> float:
-        data, words = self.scatter.data, self.scatter.words
-        result_bytes = 4 * words if self.chunks > 1 else data.itemsize
-        memory = self.visits * (self._load_clocks(4) + self._load_clocks(data.itemsize))
-        memory += 3 * self.area * self._load_clocks(result_bytes)
-        # A subgroup pays for a hit if any of its threads has one.
-        hit_share = 1 - (1 - 1 / self.segments) ** 32
-        work = (self.visits * (VISIT_CLOCKS + HIT_CLOCKS * hit_share) + self.area * SLOT_CLOCKS) * (1 + words) / 2
-        clocks = ceil_div(self.count, CORES) * (max(memory, work) + min(memory, work) / 4)
-        merging_us = 1.3 * DISPATCH_US + data.size * (self.chunks * result_bytes + 2 * data.itemsize) / BYTES_PER_US
-        return DISPATCH_US + clocks / CLOCKS_PER_US + (merging_us if self.chunks > 1 else 0)
+    def is_whole_row(self) -> bool:
+        return self.segments == self.across == 1
 
-    def _load_clocks(self, itemsize: int) -> float:
-        """For one element."""
-        is_strided = self.columns < self.scatter.data.inner
-        return max(itemsize / BYTES_PER_CLOCK, REQUEST_CLOCKS / self.columns if is_strided else 0)
+    def tuned(self, point: Point) -> "Tile":
+        data = self.scatter.data
+        columns = min(choose_count(point, "COLUMNS", self.columns, MAX_COLUMNS), data.inner)
+        segment = min(choose_count(point, "SEGMENT", self.segment, 2**16), data.length)
+        return replace(self, columns=columns, segment=segment)
+
+    def grid(self, rows: int) -> dict[str, int]:
+        blocks = ceil_div(self.scatter.data.outer, rows)
+        return {"segment": self.segments, "tile": self.across, "chunk": self.chunks, "block": blocks}
+
+    def reach(self, rows: int) -> dict[str, Reach]:
+        data = self.scatter.data
+        strides = {"segment": self.segment * data.inner, "block": rows * data.length * data.inner}
+        extent = ((rows - 1) * data.length + self.segment) * data.inner
+        return dict.fromkeys(("data", "output"), Reach(strides, extent))
+
+    def storing(self, threads: int, rows: int) -> dict[str, Any]:
+        """For tile.wgsl, when a workgroup owns this tile in each of `rows` rows."""
+        data, elements = self.scatter.data, rows * self.area
+        if self.across > 1:
+            run, pitch = self.columns, data.inner
+        else:
+            run, pitch = (self.area, data.length * data.inner) if self.segments > 1 else (elements, data.size)
+        per_word = 1 if self.chunks > 1 else 4 // data.itemsize
+        aligned = widest_vector(min(per_word * VECTOR_BYTES // 4, max(elements // threads, per_word)), run, pitch)
+        vector = max(aligned, per_word)
+        run_vectors = ceil_div(run + vector - aligned, vector)
+        turns = ceil_div(elements // run * run_vectors, threads)
+        return {
+            "WORKGROUP_SIZE": threads,
+            "ROWS": rows,
+            "SEGMENT": self.segment,
+            "COLUMNS": self.columns,
+            "CHUNKS": self.chunks,
+            "DATA_VECTOR": vector,
+            "RUN": run,
+            "RUN_VECTORS": run_vectors,
+            "TURNS": turns,
+            "AHEAD": ceil_div(turns, ceil_div(turns, 8 if vector == per_word else 4)),
+            "ragged": aligned < per_word,
+            "is_contiguous": self.is_whole_row,
+            "mostly_empty": False,
+        }
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Threads lie `across` columns, `down` updates and over `rows` tiles. Each loads `items` x `steps` vectors."""
+
+    threads: int
+    vector: int
+    across: int
+    down: int
+    rows: int
+    items: int
+    steps: int
+    seldom_hits: bool = False
+
+    def chunk_length(self, tile: Tile) -> int:
+        return self.steps * self.items * self.down * (self.vector if tile.scatter.data.contiguous else 1)
+
+    def constants(self, tile: Tile) -> dict[str, Any]:
+        """For batches.wgsl."""
+        data, updates = tile.scatter.data, tile.scatter.updates
+        covered = (data.outer, tile.chunks * self.chunk_length(tile), data.inner)
+        is_even = (
+            self.rows * self.down * self.across == self.threads
+            and (updates.outer, updates.length, updates.inner) == covered
+            and data.outer % self.rows == data.inner % tile.columns == 0
+        )
+        return {
+            "WORKGROUP_SIZE": self.threads,
+            "ROWS": self.rows,
+            "ACROSS": self.across,
+            "DOWN": self.down,
+            "ITEMS": self.items,
+            "STEPS": self.steps,
+            "VECTOR": self.vector,
+            "SLOTS": 1 if data.contiguous else self.vector,
+            "IS_EVEN": is_even,
+            "seldom_hits": self.seldom_hits,
+            "outer_axes": tile.scatter.outer_axes,
+            "inner_axes": tile.scatter.inner_axes,
+        }
+
+    def reach(self, tile: Tile) -> dict[str, Reach]:
+        updates, length = tile.scatter.updates, self.chunk_length(tile)
+        if len(tile.scatter.outer_axes) > 1:
+            return {}
+        strides = {"chunk": length * updates.inner, "block": self.rows * updates.length * updates.inner}
+        extent = ((self.rows - 1) * updates.length + length) * updates.inner
+        return dict.fromkeys(("indices", "updates"), Reach(strides, extent))
+
+
+def even_segment(scatter: Scatter, columns: int, most_area: int, least_segments: int = 1) -> int:
+    """The length of equal segments that begin on whole vectors."""
+    length, unit = scatter.data.length, max(SEGMENT_UNIT // power_above(columns), 4)
+    segments = max(ceil_div(length, max(most_area // columns // unit, 1) * unit), least_segments)
+    return min(ceil_div(length, segments * unit) * unit, length)
 
 
 def slots(scatter: Scatter, device: Capabilities) -> int:
     """The states that fit in workgroup memory."""
-    return device.max_workgroup_bytes // 4 // scatter.words // SEGMENT_UNIT * SEGMENT_UNIT
-
-
-def best_tile(scatter: Scatter, device: Capabilities, split: bool) -> Tile:
-    # Among equals, wider tiles make better use of each request to memory.
-    return min(_tiles(scatter, device, split), key=lambda tile: tile.cost_us * (1 + 0.1 / tile.columns))
-
-
-def _tiles(scatter: Scatter, device: Capabilities, split: bool) -> Iterator[Tile]:
-    data = scatter.data
-    most_chunks = min(MAX_CHUNKS, device.max_binding_bytes // (4 * scatter.words * data.size))
-    for columns in sorted({min(2**power, data.inner) for power in range(MAX_COLUMNS.bit_length())}):
-        unit = max(SEGMENT_UNIT // power_above(columns), 4)
-        fewest = ceil_div(data.length, slots(scatter, device) // columns // unit * unit)
-        filling = max(CORES // (data.outer * ceil_div(data.inner, columns)), 1)
-        for segments in sorted({max(fewest, filling >> shift) for shift in range(CORES.bit_length())}):
-            segment = min(ceil_div(data.length, segments * unit) * unit, data.length)
-            counts = {clamp(waves * filling // segments, 2, most_chunks) for waves in (1, 2, 4)} if split else {1}
-            yield from (Tile(scatter, columns, segment, chunks) for chunks in sorted(counts))
+    return min(device.max_workgroup_bytes, PAIRED_WORKGROUP_BYTES) // 4 // scatter.words // SEGMENT_UNIT * SEGMENT_UNIT
