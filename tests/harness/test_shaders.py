@@ -63,7 +63,7 @@ def test_the_subgroups_directive_is_left_to_browsers(tmp_path):
     ],
 )
 def test_workgroup_memory_is_counted_as_webgpu_does(declarations, size):
-    assert reflect.workgroup_bytes(declarations) == size
+    assert reflect.Declarations(declarations).workgroup_bytes == size
 
 
 @pytest.mark.parametrize(

@@ -76,8 +76,24 @@ def test_an_include_with_an_older_date_and_its_revert(project):
 
 
 def test_a_shader_that_no_plan_uses_runs_nothing(project):
+    plans = set(project.root.glob("artifacts/plans/*/*"))
     project.edit("kernels/topk/merge.wgsl", "var count = 0u;", "var count = 1u;")
     assert project.run().work == NOTHING
+    assert set(project.root.glob("artifacts/plans/*/*")) == plans
+
+
+def test_a_template_counts_even_if_it_is_missing_or_behind_a_cached_import(project):
+    project.write("kernels/double/outer.wgsl", '# import "factor.wgsl" as inner\n# set factor = inner.factor\n')
+    project.write(
+        "kernels/double/twice.wgsl", '# from "outer.wgsl" import factor\n' + project.read("kernels/double/twice.wgsl")
+    )
+    project.edit("kernels/double/twice.wgsl", "2.0", "{{ factor }}")
+    assert "factor.wgsl" in project.run(expect=1).output
+    project.write("kernels/double/factor.wgsl", "# set factor = 2.0\n")
+    project.run()
+    project.write("kernels/double/factor.wgsl", "# set factor = 3.0\n")
+    project.run(expect=1)
+    assert project.statuses() == {"seeded": "wrong", "stored": "wrong", "top": "pass"}
 
 
 def test_a_planner_runs_the_cases_whose_plans_change(project):
@@ -138,6 +154,15 @@ def test_remeasure_adds_to_history(project):
     assert project.sql("SELECT count(*), max(measured_at) FROM history WHERE case_name = 'seeded'") == project.sql(
         "SELECT 2, measured_at FROM results WHERE case_name = 'seeded'"
     )
+
+
+def test_history_follows_the_measurement_files(project):
+    project.run("remeasure=1", "cases=seeded")
+    count = "SELECT count(*) FROM history WHERE case_name = 'seeded'"
+    assert project.sql(count) == [(2,)]
+    next(project.root.glob("artifacts/results/*/double/seeded/*.1.parquet")).unlink()
+    assert project.run().work == NOTHING
+    assert project.sql(count) == [(1,)]
 
 
 def test_gc_frees_stale_tensors_and_keeps_history(project):

@@ -90,20 +90,20 @@ def _write_plan(path: Path, subject: Subject, winner: dict[str, Any], program: P
             for item in step.bindings
         ]
         dispatches.append({"shader": name, "bindings": bindings, "workgroups": step.workgroups})
-    codes = [step.shader.code for step in program.steps]
-    shapes = [reflect.workgroup_shape(code) for code in codes]
+    declared = [reflect.Declarations(step.shader.code) for step in program.steps]
+    shapes = [shader.workgroup_shape for shader in declared]
     needs = {
         "maxBufferSize": sizes.values(),
         "maxStorageBufferBindingSize": [item["size"] for dispatch in dispatches for item in dispatch["bindings"]],
         "maxStorageBuffersPerShaderStage": [len(step.bindings) for step in program.steps],
-        "maxComputeWorkgroupStorageSize": map(reflect.workgroup_bytes, codes),
+        "maxComputeWorkgroupStorageSize": [shader.workgroup_bytes for shader in declared],
         "maxComputeWorkgroupsPerDimension": [max(step.workgroups) for step in program.steps],
         "maxComputeInvocationsPerWorkgroup": map(math.prod, shapes),
         **{f"maxComputeWorkgroupSize{axis}": [shape[number] for shape in shapes] for number, axis in enumerate("XYZ")},
     }
     plan = {"formatVersion": FORMAT_VERSION, "op": subject.case.op, "case": subject.case.name, "attrs": problem.attrs}
     plan |= {"device": subject.device.label, "point": winner["point"], "timeUs": winner["timeUs"]}
-    plan["requiredFeatures"] = sorted({feature for code in codes for feature in reflect.features(code)})
+    plan["requiredFeatures"] = sorted({name for step in program.steps for name in reflect.features(step.shader.code)})
     plan["requiredLimits"] = {limit: max(values, default=0) for limit, values in needs.items()}
     _write(path, plan | {"buffers": buffers, "dispatches": dispatches})
 

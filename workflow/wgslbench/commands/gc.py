@@ -14,6 +14,7 @@ def collect() -> None:
         wanted = set()
         for case in workspace.cases:
             summaries = [workspace.plan_path(case, device) for device in devices]
+            wanted |= {workspace.templates_path(case, device) for device in devices}
             wanted |= {*summaries, *map(plans.programs_path, summaries)}
             wanted |= {workspace.reference_path(case), *workspace.input_paths(case).values()}
         rebuildable = [

@@ -1,5 +1,6 @@
 """What the Snakefile calls."""
 
+import gc
 import os
 import sys
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
 def open_session(workflow: Any, config: dict[str, Any]) -> "Session":
     # The worker imports wgpu while this process imports the rest.
     worker = WorkerSlot(preload="wgslbench.gpu.jobs" if workflow.is_main_process else None)
+    # Imports and plans make many objects and little garbage. Searching them, now and at exit, takes a fifth of a run.
+    gc.freeze()
+    gc.set_threshold(100_000)
     # Arrow's own allocator keeps what it frees, and the worker needs that memory next.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from wgslbench.flow.session import Session

@@ -7,7 +7,10 @@ import sys
 import time
 
 QUIET_S = 10
-_CHATTER = re.compile(r"Select jobs to|Execute \d+ jobs|Building DAG|Using shell|Complete log|Elapsed time|Will exit")
+_CHATTER = re.compile(
+    r"Select jobs to|Execute \d+ jobs|Building DAG|Using shell|Complete log|Elapsed time|Will exit|Touching output"
+    r"|Assuming unrestricted"
+)
 
 
 class Progress:

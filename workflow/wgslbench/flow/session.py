@@ -165,11 +165,14 @@ class Session:
 
     @cached_property
     def _attempts(self) -> dict[Subject, Attempt]:
-        return current_attempts(self.workspace)
+        # Planning for the known devices need not wait for the worker, which is still starting.
+        known, attempts = self.workspace.devices(), current_attempts(self.workspace)
+        return attempts if self._device in known else current_attempts(self.workspace)
 
     @cached_property
     def _pending(self) -> dict[Subject, Path]:
         """The measurements that this run makes."""
+        attempts = self._attempts
         wanted = [Subject(case, self._device) for case in self._selected]
         wanted += [
             replace(own, peer=peer)
@@ -177,7 +180,7 @@ class Session:
             for own in wanted
             if own.case.timed and own.case.problem.nbytes
         ]
-        cached = {subject for subject, attempt in self._attempts.items() if attempt.conclusive}
+        cached = {subject for subject, attempt in attempts.items() if attempt.conclusive}
         pending = {
             subject: subject.next_path(self.workspace)
             for subject in wanted

@@ -40,6 +40,8 @@ class Checker:
         self._read_input, self._judge = read_input, judge
         self._buffers = allocate(device, problem.inputs | problem.outputs, owner)
         self._input_digests = {name: self._upload(name) for name in problem.inputs}
+        # Fresh memory for each run would cost more than reading it back.
+        self._landing = {name: np.empty(self._buffers[name].size, np.uint8) for name in problem.outputs}
         # Most points give the same bytes, and comparing digests is far quicker than comparing numbers.
         self._verdicts: dict[tuple[str, ...], Verdict] = {}
 
@@ -65,7 +67,7 @@ class Checker:
         outputs = self._problem.outputs
         self._poison({name: self._buffers[name] for name in outputs}, poison)
         run()
-        raw = {name: self._device.read_all(self._buffers[name], self._buffers[name].size) for name in outputs}
+        raw = {name: self._device.read_into(self._buffers[name], self._landing[name]) for name in outputs}
         key = tuple(xxhash.xxh3_128_hexdigest(raw[name][: outputs[name].nbytes].data) for name in outputs)
         if key not in self._verdicts:
             self._verdicts[key] = self._judge({name: as_tensor(raw[name], outputs[name]) for name in outputs})

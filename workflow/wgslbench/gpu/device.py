@@ -13,6 +13,7 @@ from wgslbench.errors import UserError
 from wgslbench.gpu.adapter import find_adapter, identify
 from wgslbench.kernel.op import Array
 from wgslbench.kernel.program import Step
+from wgslbench.kernel.windows import whole_vectors
 
 # Transfers go in pieces, so that staging never holds a second copy of a large tensor.
 TRANSFER_BYTES = 16 * 2**20
@@ -75,7 +76,7 @@ class Device:
         return pipeline, layout
 
     def buffer(self, nbytes: int) -> Any:
-        size = min(nbytes + -nbytes % PAGE_BYTES, self.info.capabilities.max_buffer_bytes // 16 * 16)
+        size = min(nbytes + -nbytes % PAGE_BYTES, whole_vectors(self.info.capabilities.max_buffer_bytes))
         return self.wgpu.create_buffer(size=size, usage=_STORAGE)
 
     def submit(self, encoder: Any) -> None:
@@ -122,10 +123,13 @@ class Device:
                 self._staging.unmap()
 
     def read_all(self, buffer: Any, nbytes: int) -> Array:
-        data = np.empty(nbytes + -nbytes % 4, np.uint8)
+        return self.read_into(buffer, np.empty(nbytes + -nbytes % 4, np.uint8))[:nbytes]
+
+    def read_into(self, buffer: Any, data: Array) -> Array:
+        """Fill `data`, whose bytes are a whole number of words."""
         for index, piece in enumerate(self.read(buffer, data.size)):
             data[index * TRANSFER_BYTES :][: piece.size] = piece
-        return data[:nbytes]
+        return data
 
     @cached_property
     def _staging(self) -> Any:

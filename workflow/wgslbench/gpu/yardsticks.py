@@ -14,6 +14,8 @@ from wgslbench.kernel.windows import OFFSET_ALIGNMENT, VECTOR_BYTES, padded
 
 # Workgroup size and vectors per thread. Which is fastest depends on the size.
 COPY_VARIANTS = ((256, 1), (256, 2), (256, 16), (128, 8))
+# A CPU gains nothing from many loads in flight.
+SOFTWARE_COPY_VARIANTS = COPY_VARIANTS[:2]
 
 
 @cache
@@ -45,7 +47,8 @@ def copies(device: Device, moved_bytes: int, owner: ExitStack) -> list[Runnable]
             _shader("copy.wgsl", WORKGROUP_SIZE=threads, ITEMS=items), bindings, (ceil_div(count, height), height, 1)
         )
 
-    programs = [Program(tuple(step(index, *variant) for index in range(len(sizes))), {}) for variant in COPY_VARIANTS]
+    variants = SOFTWARE_COPY_VARIANTS if device.info.software else COPY_VARIANTS
+    programs = [Program(tuple(step(index, *variant) for index in range(len(sizes))), {}) for variant in variants]
     return [Runnable(device, program, buffers) for program in programs]
 
 

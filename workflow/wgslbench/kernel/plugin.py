@@ -20,6 +20,7 @@ from wgslbench.kernel.op import Op, Problem, Tensors
 from wgslbench.kernel.plan import Route
 from wgslbench.kernel.render import Renderer
 
+SHADER_SUFFIX = ".wgsl"
 _IMPORTING = threading.RLock()
 
 
@@ -29,12 +30,13 @@ def _sources(path: Path) -> dict[str, bytes]:
     return {file.relative_to(path.parent).as_posix(): file.read_bytes() for file in visible}
 
 
-def source_digest(*paths: Path) -> str:
-    """A digest of these files and folders. It ignores dates, and where the folders are."""
+def source_digest(*paths: Path, without: str | None = None) -> str:
+    """A digest of these files and folders. It ignores dates, where the folders are, and the suffix `without`."""
     digest = xxhash.xxh3_64()
     for path in paths:
         for name, content in _sources(path).items():
-            digest.update(f"\0{name}\0".encode() + content)
+            if not (without and name.endswith(without)):
+                digest.update(f"\0{name}\0".encode() + content)
     return digest.hexdigest()
 
 
@@ -118,7 +120,7 @@ class Kernel:
         return getattr(self.module("peer"), name, None) if (self.path / "peer.py").exists() else None
 
     def sources_digest(self) -> str:
-        """A digest of all that a plan may depend on: everything but the other ops, unless it names them."""
+        """A digest of all but shaders that a plan may depend on: not the other ops, unless it names them."""
         others = {kernel.path for kernel in self.library.kernels.values()} - {self.path}
         used = [path for path in sorted(self.library.path.iterdir()) if path not in others]
         for path in used:
@@ -127,7 +129,7 @@ class Kernel:
                 name = re.escape(other.name.encode())
                 if other.name.encode() in text and re.search(rb"\.\..*\b%s\b|\b%s/" % (name, name), text):
                     used.append(other)
-        return source_digest(*used)
+        return source_digest(*used, without=SHADER_SUFFIX)
 
     def code_digest(self, module: str) -> str:
         """A digest of a module and all it imports from `kernels/`, blind to comments and layout."""

@@ -12,7 +12,7 @@ from wgslbench.kernel.capabilities import Capabilities
 from wgslbench.kernel.op import Problem, TensorType
 from wgslbench.kernel.plan import Dispatch, Plan, ceil_div
 from wgslbench.kernel.render import Renderer, Shader
-from wgslbench.kernel.windows import padded, too_large, windows
+from wgslbench.kernel.windows import padded, too_large, whole_vectors, windows
 
 # Bound after each buffer's data, so that a write past the end lands where the checker sees it.
 GUARD_BYTES = 1024
@@ -57,7 +57,7 @@ class Program:
 
 def buffer_bytes(tensor: TensorType, capabilities: Capabilities) -> int:
     """What to allocate for a tensor: its data, padding and guard."""
-    return min(padded(tensor.nbytes) + GUARD_BYTES, capabilities.max_buffer_bytes // 16 * 16)
+    return min(padded(tensor.nbytes) + GUARD_BYTES, whole_vectors(capabilities.max_buffer_bytes))
 
 
 def link(plan: Plan, problem: Problem, capabilities: Capabilities, renderer: Renderer, folder: str) -> Program:
@@ -103,7 +103,7 @@ def _whole(variable: reflect.Variable, tensor: TensorType, device: Capabilities)
         raise too_large(variable.name, tensor.nbytes, device.max_binding_bytes)
     if variable.measures_length:
         return range(max(ceil_div(tensor.nbytes, 4), 1) * 4)
-    return range(min(buffer_bytes(tensor, device), device.max_binding_bytes // 16 * 16))
+    return range(min(buffer_bytes(tensor, device), whole_vectors(device.max_binding_bytes)))
 
 
 def _check_limits(code: str, height: int, device: Capabilities) -> None:
@@ -112,9 +112,9 @@ def _check_limits(code: str, height: int, device: Capabilities) -> None:
         if not offered[feature]:
             raise Unsupported(f"the device lacks the feature {feature}")
     _require("rows of workgroups", height, "maxComputeWorkgroupsPerDimension", device.max_workgroups)
-    invocations = math.prod(reflect.workgroup_shape(code))
+    declared = reflect.Declarations(code)
+    invocations, shared = math.prod(declared.workgroup_shape), declared.workgroup_bytes
     _require("invocations", invocations, "maxComputeInvocationsPerWorkgroup", device.max_invocations)
-    shared = reflect.workgroup_bytes(code)
     _require("bytes of workgroup memory", shared, "maxComputeWorkgroupStorageSize", device.max_workgroup_bytes)
 
 

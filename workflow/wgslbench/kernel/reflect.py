@@ -1,18 +1,30 @@
 """Read from plain WGSL what it asks of a device. wgpu neither reports this nor enforces all of it."""
 
+import ast
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from simpleeval import SimpleEval
 
 from wgslbench.errors import UserError
 
-_STORAGE = re.compile(r"((?:@\w+\s*\([^)]*\)\s*)+)var\s*<\s*storage\s*(?:,\s*(\w+)\s*)?>\s*(\w+)")
+
+def _word(word: str) -> str:
+    """Like `\\bword`, but a pattern that begins with a literal is searched for many times faster."""
+    return rf"{word}(?<!\w{word})"
+
+
+_STORAGE = re.compile(r"(@(?:\w+\s*\([^)]*\)\s*@)*\w+\s*\([^)]*\)\s*)var\s*<\s*storage\s*(?:,\s*(\w+)\s*)?>\s*(\w+)")
 _BINDING = re.compile(r"@binding\s*\(\s*(\d+)")
-_CONSTANT = re.compile(r"\b(?:const|override)\s+(\w+)\s*(?::[^=;]+)?=([^;]+);")
-_ALIAS = re.compile(r"\balias\s+(\w+)\s*=([^;]+);")
-_STRUCT = re.compile(r"\bstruct\s+(\w+)\s*\{([^}]*)\}")
+_CONSTANTS = [re.compile(_word(kind) + r"\s+(\w+)\s*(?::[^=;]+)?=([^;]+);") for kind in ("const", "override")]
+_ALIAS = re.compile(_word("alias") + r"\s+(\w+)\s*=([^;]+);")
+_STRUCT = re.compile(_word("struct") + r"\s+(\w+)\s*\{([^}]*)\}")
 _SHARED = re.compile(r"var\s*<\s*workgroup\s*>\s*\w+\s*:([^;]+);")
+_FEATURES = {
+    "subgroups": [_word("subgroup") + r"[A-Z]\w*\s*\(", r"@builtin\s*\(\s*(num_)?subgroup"],
+    "shader-f16": [_word("enable") + r"\s[^;]*\bf16\b"],
+}
 _WORKGROUP_SIZE = re.compile(r"@workgroup_size\s*\(((?:[^()]|\([^()]*\))*)\)")
 _SCALAR_BYTES = {"f16": 2, "h": 2}
 
@@ -37,11 +49,7 @@ def storage_variables(code: str) -> list[Variable]:
 
 def features(code: str) -> set[str]:
     """Named as in the WebGPU specification."""
-    patterns = {
-        "subgroups": r"\bsubgroup[A-Z]\w*\s*\(|@builtin\s*\(\s*(num_)?subgroup",
-        "shader-f16": r"\benable\s[^;]*\bf16\b",
-    }
-    return {feature for feature, pattern in patterns.items() if re.search(pattern, code)}
+    return {feature for feature, patterns in _FEATURES.items() if any(re.search(sign, code) for sign in patterns)}
 
 
 def for_browsers(code: str) -> str:
@@ -49,29 +57,30 @@ def for_browsers(code: str) -> str:
     return f"enable subgroups;\n{code}" if "subgroups" in features(code) else code
 
 
-def workgroup_shape(code: str) -> tuple[int, ...]:
-    found = _WORKGROUP_SIZE.search(code)
-    return (*map(_Declarations(code).value, _split(found[1] if found else "")), 1, 1, 1)[:3]
+class Declarations:
+    """The constants and types of one shader."""
 
-
-def workgroup_bytes(code: str) -> int:
-    """As WebGPU counts them: each variable rounded up to 16."""
-    declarations = _Declarations(code)
-    return sum(_round_up(declarations.layout(kind)[0], 16) for kind in _SHARED.findall(code))
-
-
-class _Declarations:
     def __init__(self, code: str) -> None:
-        self.constants = dict(_CONSTANT.findall(code))
+        self._code = code
+        self.constants = {name: value for pattern in _CONSTANTS for name, value in pattern.findall(code)}
         self.aliases = dict(_ALIAS.findall(code))
         self.structs = dict(_STRUCT.findall(code))
+        functions = {"min": min, "max": max, "u32": int, "i32": int}
+        self._evaluator = SimpleEval(names=lambda node: self.value(self.constants[node.id]), functions=functions)
+
+    @property
+    def workgroup_shape(self) -> tuple[int, ...]:
+        found = _WORKGROUP_SIZE.search(self._code)
+        return (*map(self.value, _split(found[1] if found else "")), 1, 1, 1)[:3]
+
+    @property
+    def workgroup_bytes(self) -> int:
+        """As WebGPU counts them: each variable rounded up to 16."""
+        return sum(_round_up(self.layout(kind)[0], 16) for kind in _SHARED.findall(self._code))
 
     def value(self, expression: str) -> int:
-        python = re.sub(r"\b(0x[\da-fA-F]+|\d+)[iu]\b", r"\1", " ".join(expression.split())).replace("/", "//")
-        functions = {"min": min, "max": max, "u32": int, "i32": int}
         try:
-            evaluator = SimpleEval(names=lambda node: self.value(self.constants[node.id]), functions=functions)
-            return int(evaluator.eval(python))
+            return int(self._evaluator.eval(expression, _parsed(expression)))
         except Exception as error:
             raise UserError(f"cannot work out the size `{expression.strip()}`") from error
 
@@ -96,6 +105,12 @@ class _Declarations:
             align = scalar * _round_up(int(shaped[2]), 2)
             return (int(shaped[1]) * align if shaped[1] else scalar * int(shaped[2])), align
         return _SCALAR_BYTES.get(kind, 4), _SCALAR_BYTES.get(kind, 4)
+
+
+@lru_cache(maxsize=4096)
+def _parsed(expression: str) -> ast.AST:
+    python = re.sub(r"\b(0x[\da-fA-F]+|\d+)[iu]\b", r"\1", " ".join(expression.split())).replace("/", "//")
+    return ast.parse(python).body[0]
 
 
 def _split(text: str) -> list[str]:

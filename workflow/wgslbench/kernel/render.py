@@ -2,21 +2,26 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import xxhash
 from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
 
-_MARK = re.compile("\x01([^\x02]*)\x02")
+_MARK = re.compile("\x01[^\x02]*\x02")
+_MARK_OF_CODE = re.compile(r"\x01([^\x02]*)\x02\s*[^\s\x01]")
 _TAG_OR_COMMENT = re.compile(
     r"^[ \t]*#[^\n]*|\{\{.*?\}\}|\{%.*?%\}|(?P<comment>//[^\n]*|/\*)", re.MULTILINE | re.DOTALL
 )
 _BLOCK_EDGE = re.compile(r"/\*|\*/")
-_ENABLE = re.compile(r"\s*(enable|requires|diagnostic)\b")
+_DIRECTIVE = re.compile(r"\s*(enable|requires|diagnostic)\b")
+_CAPITALISED = re.compile(r"[A-Z](?<!\w.)\w*")
 
 
 @dataclass(frozen=True)
@@ -59,42 +64,64 @@ class Renderer(jinja2.Environment):
 
     def __init__(self, folder: Path) -> None:
         super().__init__(
-            loader=jinja2.FileSystemLoader(folder, encoding="utf-8-sig"),
+            loader=jinja2.FunctionLoader(lambda name: self._read(name)),
             extensions=[_MarkOrigins],
             line_statement_prefix="#",
             undefined=jinja2.StrictUndefined,
             keep_trailing_newline=True,
             auto_reload=False,
         )
+        # Read once, so that a digest is of the very text that is rendered, even if the file is saved meanwhile.
+        self._read = cache(partial(jinja2.FileSystemLoader(folder, encoding="utf-8-sig").get_source, self))
         self.globals.update(min=min, max=max, zip=zip)
         self._prefix = folder.name
         self._loaded: set[str] = set()
+        # Jinja keeps some imports, so what a template names is remembered from every time that it ran.
+        self._named_by: dict[str, set[str]] = defaultdict(set)
+        self._rendered: set[str] = set()
 
     def join_path(self, template: str, parent: str) -> str:
         """A bare name is a neighbour of the file that names it."""
         path = template if "/" in template else posixpath.join(posixpath.dirname(parent), template)
         self._loaded.add(path)
+        self._named_by[parent].add(path)
         return path
+
+    def digest(self, name: str) -> str:
+        """Of a template, or of why it cannot be read."""
+        try:
+            text = self._read(name)[0]
+        except (OSError, UnicodeError) as error:
+            text = f"\0{error}"
+        return xxhash.xxh3_64_hexdigest(text.encode())
+
+    def take_dependencies(self) -> list[str]:
+        """Every template that the shaders since the last call may have asked for, whether or not they rendered."""
+        found, self._rendered = self._rendered, set()
+        while more := set().union(*(self._named_by[name] for name in found)) - found:
+            found |= more
+        return sorted(found)
 
     def shader(self, name: str, variables: Mapping[str, Any]) -> Shader:
         self._loaded = {name}
-        lines = list(_code_lines(self.get_template(name).render(variables), f"{name}:1"))
-        code = "\n".join(text for text, _ in lines)
-        undeclared = set(re.findall(r"\b[A-Z]\w*", code)) - set(re.findall(r"\nconst\s+(\w+)", f"\n{code}"))
+        self._rendered.add(name)
+        lines = _code_lines(self.get_template(name).render(variables), f"{name}:1")
+        code = "".join([f"\n{text}" for text, _ in lines])
+        undeclared = set(_CAPITALISED.findall(code)) - set(re.findall(r"\nconst\s+(\w+)", code))
         constants = [
             (f"const {key} = {_literal(value)};", f"{name}:1")
             for key, value in variables.items()
-            if key.isupper() and key in undeclared and isinstance(value, int | float)
+            if key in undeclared and key.isupper() and isinstance(value, int | float)
         ]
-        directives = [line for line in lines if _ENABLE.match(line[0])]
+        directives = [line for line in lines if _DIRECTIVE.match(line[0])]
         body = [line for line in lines if line not in directives]
         # wgpu rejects the directive that browsers require for subgroups. An export puts it back.
         lines = [*(line for line in directives if line[0].split() != ["enable", "subgroups;"]), *constants, *body]
-        files = self._loaded | {origin.rpartition(":")[0] for _, origin in lines}
+        files = self._loaded | {origin.rpartition(":")[0] for origin in {origin for _, origin in lines}}
         return Shader(
             f"{self._prefix}/{name}",
-            "".join(f"{text}\n" for text, _ in lines),
-            tuple(f"{self._prefix}/{origin}" for _, origin in lines),
+            "".join([f"{text}\n" for text, _ in lines]),
+            tuple([f"{self._prefix}/{origin}" for _, origin in lines]),
             tuple(sorted(f"{self._prefix}/{file}" for file in files)),
         )
 
@@ -107,14 +134,14 @@ def _literal(value: float) -> str:
     return f"{value!r}f"
 
 
-def _code_lines(rendered: str, origin: str) -> Iterator[tuple[str, str]]:
+def _code_lines(rendered: str, origin: str) -> list[tuple[str, str]]:
     """Each line that holds code, with its origin."""
-    for line in rendered.split("\n"):
-        pieces = _MARK.split(line)
-        marked = zip(pieces[1::2], pieces[2::2], strict=True)
-        origin = next((mark for mark, text in marked if text.strip()), origin)
-        if text := "".join(pieces[::2]).rstrip():
-            yield text, origin
+    lines = []
+    for marked, plain in zip(rendered.split("\n"), _MARK.sub("", rendered).split("\n"), strict=True):
+        if text := plain.rstrip():
+            origin = found[1] if (found := _MARK_OF_CODE.search(marked)) else origin
+            lines.append((text, origin))
+    return lines
 
 
 def _comment_end(source: str, opening: re.Match[str]) -> int:

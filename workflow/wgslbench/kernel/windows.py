@@ -24,6 +24,11 @@ def padded(nbytes: int) -> int:
     return max(ceil_div(nbytes, VECTOR_BYTES), 1) * VECTOR_BYTES
 
 
+def whole_vectors(limit: int) -> int:
+    """The bytes of as many vec4 as fit in `limit`."""
+    return limit - limit % VECTOR_BYTES
+
+
 def windows(dispatch: Dispatch, buffers: Mapping[str, TensorType], limit: int) -> Iterator[Window]:
     """`buffers` is keyed by the shader's names for them."""
     large = [name for name in dispatch.reach if padded(buffers[name].nbytes) > limit]

@@ -9,10 +9,10 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wgslbench.store import measurements
-from wgslbench.store.files import atomic, is_whole_parquet
+from wgslbench.store import history
+from wgslbench.store.files import atomic
 from wgslbench.store.measurements import Attempt
-from wgslbench.store.results import Subject, all_files
+from wgslbench.store.results import Subject
 from wgslbench.store.workspace import Workspace
 
 FORMAT_VERSION = 1
@@ -40,9 +40,8 @@ def build(workspace: Workspace, attempts: Mapping[Subject, Attempt]) -> None:
     ours = {subject: attempt for subject, attempt in attempts.items() if not subject.peer and not attempt.ran_on}
     peer_files = [str(attempt.path) for subject, attempt in attempts.items() if subject.peer]
     points = [row for subject, attempt in ours.items() for row in _points(workspace, subject, attempt)]
-    files = [path for path in all_files(workspace) if is_whole_parquet(path)]
     staged = {
-        "staged_measured": _measured(files),
+        "staged_measured": history.read(workspace),
         "staged_points": pa.Table.from_pylist(points, _POINTS),
         "staged_peer_files": pa.table({"file": pa.array(peer_files, _TEXT)}),
         "staged_cases": pa.Table.from_pylist(list(_cases(workspace)), _CASES),
@@ -54,14 +53,6 @@ def build(workspace: Workspace, attempts: Mapping[Subject, Attempt]) -> None:
         for name, table in staged.items():
             connection.register(name, table)
         connection.execute(Path(__file__).with_name("tables.sql").read_text())
-
-
-def _measured(files: list[Path]) -> pa.Table:
-    """Read by Arrow, since DuckDB would take a `[` or `*` in the workspace's path for a pattern."""
-    tables = [pq.ParquetFile(path).read(use_threads=False) for path in files]
-    names = [str(path) for path, table in zip(files, tables, strict=True) for _ in range(table.num_rows)]
-    measured = pa.concat_tables([measurements.SCHEMA.empty_table(), *tables]).combine_chunks()
-    return measured.append_column("file", pa.array(names, _TEXT))
 
 
 def _points(workspace: Workspace, subject: Subject, attempt: Attempt) -> Iterator[dict[str, Any]]:

@@ -19,7 +19,7 @@ from wgslbench.locations import PACKAGE
 from wgslbench.spec.cases import Case, load_cases
 from wgslbench.store import plans
 from wgslbench.store.devices import DeviceInfo
-from wgslbench.store.files import digest, slug
+from wgslbench.store.files import digest, read_json, slug, write_json
 from wgslbench.store.plans import PointSummary
 from wgslbench.store.stored_case import StoredCase
 
@@ -83,10 +83,17 @@ class Workspace:
             self.root, case.kernel.folder, case.problem, self.input_paths(case), self.reference_path(case)
         )
 
-    def plan_path(self, case: Case, device: DeviceInfo) -> Path:
+    def templates_path(self, case: Case, device: DeviceInfo) -> Path:
+        """Lists the templates that the case's plans asked for last time."""
         sources = self._planner_digest(case.kernel), harness_digest("kernel", "store/plans.py")
         key = digest(sources, repr(case.problem), list(case.space.items()), asdict(device.capabilities))
-        return self.artifacts / "plans" / case.kernel.folder / f"{key}.json"
+        return self.artifacts / "plans" / case.kernel.folder / f"{key}.templates.json"
+
+    def plan_path(self, case: Case, device: DeviceInfo) -> Path:
+        """Plans change only if one of those templates does, so an edit to any other plans nothing again."""
+        listing = self.templates_path(case, device)
+        templates = {name: self.library.renderer.digest(name) for name in read_json(listing) or ()}
+        return listing.with_name(f"{digest(listing.name, templates)}.json")
 
     def _points(self, case: Case, device: DeviceInfo) -> list[PointSummary]:
         return plans.read_summaries(self.plan_path(case, device)) or self._plan(case, device)
@@ -96,13 +103,14 @@ class Workspace:
         programs = self._programs.get(path) or plans.read_programs(path)
         if programs is None:
             self._plan(case, device)
-        return self._programs[path] if programs is None else programs
+        return self._programs[self.plan_path(case, device)] if programs is None else programs
 
     def _plan(self, case: Case, device: DeviceInfo) -> list[PointSummary]:
-        path = self.plan_path(case, device)
         with self._planning:
             with _time_limit(PLANNING_LIMIT_S):
                 points = plan_points(case.kernel, case.problem, device.capabilities, case.space)
+            write_json(self.templates_path(case, device), self.library.renderer.take_dependencies())
+            path = self.plan_path(case, device)
             summaries, self._programs[path] = plans.write(path, points)
         return summaries
 

@@ -1,5 +1,6 @@
 """The worker's side: call the functions that the parent names, and die with the parent."""
 
+import gc
 import os
 import pkgutil
 import queue
@@ -35,7 +36,11 @@ def serve() -> None:
             os.killpg(0, signal.SIGKILL)
 
     threading.Thread(target=listen, daemon=True).start()
+    # Imports make many objects and no garbage.
+    gc.disable()
     pkgutil.resolve_name(sys.argv[2])
+    gc.freeze()
+    gc.enable()
     while True:
         function, arguments = requests.get()
         try:

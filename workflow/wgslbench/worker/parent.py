@@ -100,7 +100,8 @@ class WorkerSlot:
         module = function.partition(":")[0]
         with self._in_use:
             if not self._closed and not (self._worker and self._worker.alive and module == self._module):
-                self.vacate()
+                if self._worker:
+                    self._worker.stop()
                 self._module, self._worker = module, Worker()
             try:
                 if self._worker and not self._closed:
@@ -111,11 +112,12 @@ class WorkerSlot:
             raise KeyboardInterrupt
 
     def vacate(self) -> None:
+        """End the worker, without waiting for the system to free its memory."""
+        self._module = None
         if self._worker:
-            self._worker.stop()
+            self._worker.kill()
 
     def close(self) -> None:
         """End the call in progress and refuse further ones. They raise KeyboardInterrupt."""
         self._closed = True
-        if self._worker:
-            self._worker.kill()
+        self.vacate()

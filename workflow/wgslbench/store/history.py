@@ -1,0 +1,45 @@
+"""Every measurement as one table. A copy of it is kept, so that a long history costs a run one read, not thousands."""
+
+import json
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wgslbench.store import measurements
+from wgslbench.store.files import atomic, digest, is_whole_parquet
+from wgslbench.store.results import all_files
+from wgslbench.store.workspace import Workspace, harness_digest
+
+_SCHEMA = measurements.SCHEMA.append(pa.field("file", pa.string()))
+
+
+def read(workspace: Workspace) -> pa.Table:
+    files = {_stamp(path): path for path in all_files(workspace)}
+    copy = workspace.artifacts / "history.parquet"
+    known, stamps = _SCHEMA.empty_table(), set()
+    if is_whole_parquet(copy):
+        stored = _read(copy)
+        # Measurements are only ever added. If one was changed or deleted all the same, start over.
+        if (listed := set(json.loads(stored.schema.metadata[b"stamps"]))) <= files.keys():
+            known, stamps = stored, listed
+    new = [_with_file(path) for stamp, path in files.items() if stamp not in stamps and is_whole_parquet(path)]
+    table = pa.concat_tables([known, *new]).combine_chunks()
+    with atomic(copy) as partial:
+        pq.write_table(table.replace_schema_metadata({"stamps": json.dumps(list(files))}), partial)
+    return table
+
+
+def _stamp(path: Path) -> str:
+    status = path.stat()
+    return digest(str(path), status.st_size, status.st_mtime_ns, harness_digest("store"))
+
+
+def _read(path: Path) -> pa.Table:
+    """By Arrow, since DuckDB would take a `[` or `*` in the workspace's path for a pattern."""
+    return pq.ParquetFile(path).read(use_threads=False)
+
+
+def _with_file(path: Path) -> pa.Table:
+    table = _read(path)
+    return table.append_column("file", pa.array([str(path)] * table.num_rows, pa.string()))
