@@ -18,8 +18,7 @@ def read(workspace: Workspace) -> pa.Table:
     files = {_stamp(path): path for path in all_files(workspace)}
     copy = workspace.artifacts / "history.parquet"
     known, stamps = _SCHEMA.empty_table(), set()
-    if is_whole_parquet(copy):
-        stored = _read(copy)
+    if is_whole_parquet(copy) and (stored := _read(copy)).schema == _SCHEMA:
         # Measurements are only ever added. If one was changed or deleted all the same, start over.
         if (listed := set(json.loads(stored.schema.metadata[b"stamps"]))) <= files.keys():
             known, stamps = stored, listed
