@@ -51,7 +51,7 @@ fn order_key(element: u32) -> u32 {
 fn names_one_element(key: u32) -> bool {
 # if is_float
     let upright = key ^ (TURN >> SPARE_BITS);
-    return upright != ZERO_KEY && upright != NAN_KEY;
+    return upright != ZERO_KEY && upright < NAN_KEY;
 # else
     return true;
 # endif

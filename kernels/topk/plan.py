@@ -2,7 +2,7 @@ from wgslbench.kernel import Capabilities, Problem, Route
 
 from ..common import best
 from ..common.lines import Lines
-from . import rounds, sort, threshold
+from . import count, rounds, sort, threshold
 
 TUNABLES = {"WORKGROUP_SIZE": (64, 128, 256), "CHUNKS": (), "GROUPS": ()}
 
@@ -14,12 +14,13 @@ def _search(problem: Problem) -> best.Search:
 
 def _is_worth_sorting(problem: Problem, device: Capabilities) -> bool:
     k = problem.attrs["k"]
-    return bool(k > 64 or (k > 1 and not threshold.is_eligible(problem, device)))
+    return bool(k > 32 or (k > 1 and Lines.of(problem).length > threshold.MAX_LENGTH))
 
 
 ROUTES = [
     *best.routes(_search, lambda problem: problem.attrs["k"] == 1, split="top1_split", whole="top1"),
     Route("rounds", rounds.plan, rounds.is_eligible, rounds.is_preferred),
+    Route("count", count.plan, count.is_eligible, count.is_preferred),
     Route("threshold", threshold.plan, threshold.is_eligible, threshold.is_preferred),
     Route("sort", sort.plan, _is_worth_sorting),
 ]

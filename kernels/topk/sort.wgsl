@@ -1,5 +1,5 @@
-// Any k: a workgroup merge-sorts up to CAPACITY entries of one line. If its chunk has more than that,
-// select.wgsl first picks the best of them.
+// Any k: a workgroup sorts up to CAPACITY entries of one line. If its chunk has more than it needs, select.wgsl
+// first picks the best. Entries are dealt into ordered bins, and then ranked within their bin by counting.
 
 # import "common/tensor.wgsl" as tensor with context
 # include "common/lines.wgsl"
@@ -7,50 +7,53 @@
 # include "recover.wgsl"
 # include "emit.wgsl"
 
-const CAPACITY = WORKGROUP_SIZE * SORT_ITEMS;
-var<workgroup> entries: array<Entry, CAPACITY>;
+// Here an entry holds an offset from its chunk's first vector, not an index. The bits above that are for its bin.
+const CHUNK_LENGTH = TEAM * ITEMS * STEPS * VECTOR;
+const OFFSET_MASK = (1u << OFFSET_BITS) - 1u;
+const TOP_KEY = 0xffffffffu >> SPARE_BITS;
+const LAST = Entry(0u, CHUNK_LENGTH - 1u);
+// Counting reads AT_ONCE entries at a time, also past the end of a bin.
+var<workgroup> entries: array<Entry, CAPACITY + AT_ONCE>;
+
+fn index_at(seat: Seat, chunk: u32, offset: u32) -> u32 {
+    return chunk * CHUNK_LENGTH + offset - seat.head;
+}
+
+fn entry_at(seat: Seat, chunk: u32, offset: u32) -> Entry {
+    let index = index_at(seat, chunk, offset);
+    let element = line_element(seat.outer, min(index, LENGTH - 1u), seat.column);
+    return Entry(order_key(select(PADDING, element, index < LENGTH)), offset);
+}
+
+# include "splitters.wgsl"
+# include "bins.wgsl"
 # if selects
 #   include "select.wgsl"
 # endif
 
-fn entry_before(place: u32, end: u32) -> Entry {
-    return select(NOBODY, entries[min(place, CAPACITY - 1u)], place < end);
-}
-
-// This thread's SORT_ITEMS of the merge of two runs, each the entries of `threads` threads.
-fn merged(thread: u32, threads: u32) -> array<Entry, SORT_ITEMS> {
-    let run = threads * SORT_ITEMS;
-    let start = (thread & ~(2u * threads - 1u)) * SORT_ITEMS;
-    let before = thread * SORT_ITEMS - start;
-    // How many of the entries before this thread's come from the first run.
-    var low = max(before, run) - run;
-    var high = min(before, run);
-    while low < high {
-        let middle = (low + high) / 2u;
-        if beats(entries[start + run + before - 1u - middle], entries[start + middle]) {
-            high = middle;
-        } else {
-            low = middle + 1u;
-        }
-    }
-    var places = start + vec2(low, run + before - low);
-    let ends = start + vec2(run, 2u * run);
-    var left = entry_before(places.x, ends.x);
-    var right = entry_before(places.y, ends.y);
-    var own = array<Entry, SORT_ITEMS>();
-# for item in range(SORT_ITEMS)
-    {
-        let from_right = beats(right, left);
-        own[{{ item }}] = select(left, right, from_right);
-#   if not loop.last
-        places += vec2(u32(!from_right), u32(from_right));
-        let next = entry_before(select(places.x, places.y, from_right), select(ends.x, ends.y, from_right));
-        left = select(next, left, from_right);
-        right = select(right, next, from_right);
-#   endif
+// Leaves the first `count` of `entries` in the order of their bins.
+fn deal(seat: Seat, chunk: u32, thread: u32, count: u32) {
+# set turns = (CAPACITY - 1) // WORKGROUP_SIZE + 1
+    var own = array<Entry, {{ turns }}>();
+    var places = array<u32, {{ turns }}>();
+# for turn in range(turns)
+    if thread + {{ turn * WORKGROUP_SIZE }}u < count {
+        let entry = {{ ("entries[thread + %du]" if selects else "entry_at(seat, chunk, thread + %du)") % (turn * WORKGROUP_SIZE) }};
+        let bin = bin_of(entry);
+        own[{{ turn }}] = Entry(entry.x, (bin << OFFSET_BITS) | entry.y);
+        places[{{ turn }}] = atomicAdd(&bins[bin / ROW_BINS][bin % ROW_BINS], 1u);
     }
 # endfor
-    return own;
+    lay_out_bins(thread);
+    if thread < AT_ONCE {
+        entries[count + thread] = NOBODY;
+    }
+# for turn in range(turns)
+    if thread + {{ turn * WORKGROUP_SIZE }}u < count {
+        entries[start_of(own[{{ turn }}].y >> OFFSET_BITS, 0u) + places[{{ turn }}]] = own[{{ turn }}];
+    }
+# endfor
+    workgroupBarrier();
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
@@ -60,43 +63,28 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
     }
     let cell = cell_of(group);
     let seat = seat_of(cell, thread);
-    var own = array<Entry, SORT_ITEMS>();
-# if selects
-    select_entries(seat, cell.chunk, thread);
-#   for item in range(SORT_ITEMS)
-    own[{{ item }}] = entries[thread * SORT_ITEMS + {{ item }}u];
-#   endfor
-# else
-    let items = load_items(seat, seat.first);
-#   for item in range(SORT_ITEMS)
-    own[{{ item }}] = Entry(exact_key(rough_keys(items[{{ item }}])[0]), seat.first + {{ item * TEAM }}u);
-#   endfor
-# endif
+    clear_bins(thread);
+    {{ "atomicStore(&gathered, 0u);" if selects }}
+    find_splitters(seat, cell.chunk, thread);
+    let count = {{ "select_entries(seat, cell.chunk)" if selects else "CHUNK_LENGTH" }};
+    deal(seat, cell.chunk, thread, count);
 
-    // Odd-even transposition sorts the thread's own entries.
-# for round in range(SORT_ITEMS)
-#   for item in range(round % 2, SORT_ITEMS - 1, 2)
-    {
-        let pair = array(own[{{ item }}], own[{{ item + 1 }}]);
-        own[{{ item }}] = select(pair[0], pair[1], beats(pair[1], pair[0]));
-        own[{{ item + 1 }}] = select(pair[1], pair[0], beats(pair[1], pair[0]));
-    }
-#   endfor
-# endfor
-    for (var threads = 1u; ; threads *= 2u) {
-# for item in range(SORT_ITEMS)
-        entries[thread * SORT_ITEMS + {{ item }}u] = own[{{ item }}];
-# endfor
-        workgroupBarrier();
-        if threads == WORKGROUP_SIZE {
+    for (var place = thread; place < count; place += WORKGROUP_SIZE) {
+        let own = entries[place];
+        let start = start_of(own.y >> OFFSET_BITS, 0u);
+        if start >= RUN_OUT {
             break;
         }
-        own = merged(thread, threads);
-        workgroupBarrier();
-    }
-
-    for (var rank = thread; rank < RUN_OUT; rank += WORKGROUP_SIZE) {
-        let entry = entries[rank];
-        emit_element(seat.outer, seat.column, cell.chunk, rank, element_of(entry, seat.outer, seat.column), entry.y);
+        let end = start_of(own.y >> OFFSET_BITS, 1u);
+        var rank = start;
+        for (var first = start; first < end; first += AT_ONCE) {
+# for other in range(AT_ONCE)
+            rank += u32(beats(entries[first + {{ other }}u], own));
+# endfor
+        }
+        if rank < RUN_OUT {
+            let entry = Entry(own.x, index_at(seat, cell.chunk, own.y & OFFSET_MASK));
+            emit_element(seat.outer, seat.column, cell.chunk, rank, element_of(entry, seat.outer, seat.column), entry.y);
+        }
     }
 }

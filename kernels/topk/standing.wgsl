@@ -30,6 +30,22 @@ struct Block {
 {% for other in range(8) %}{{ " + " if other }}outranks({{ block }}.standings[{{ other }}], {{ own }}){% endfor -%}
 # endmacro
 
+// A workgroup has LINES lines. While loading, a team's threads lie COLUMNS apart. Afterwards they are consecutive,
+// so that a subgroup reads one line's standings together.
+
+// Lets the compiler see that there is only one line, where that is so.
+fn line_of(number: u32) -> u32 {
+    return {{ "number" if LINES > 1 else "0u" }};
+}
+
+fn loaded_line(thread: u32) -> u32 {
+    return line_of(thread / (TEAM * COLUMNS) * COLUMNS + thread % COLUMNS);
+}
+
+fn seat_of_line(cell: Cell, line: u32) -> Seat {
+    return seat_of(cell, line / COLUMNS * TEAM * COLUMNS + line % COLUMNS);
+}
+
 // Adds up `count` over `split` neighbouring threads that shared the counting. No subgroup is smaller than four.
 # macro add_shares(count, split)
 #   for distance in (1, 2) if distance < split

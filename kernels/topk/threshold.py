@@ -4,6 +4,7 @@ from wgslbench.kernel import Capabilities, Plan, Point, Problem, Unsupported, ce
 
 from ..common.lines import Lines, Tiling
 from ..common.sizes import CORES, SECTOR_BYTES, choose_count, clamp, power_above, power_below, workgroup_size
+from . import sort
 from .merge import ranked_plan
 
 MAX_K = 256
@@ -23,30 +24,36 @@ DISPATCH_SECTORS = 6_000
 
 def is_eligible(problem: Problem, device: Capabilities) -> bool:
     k = problem.attrs["k"]
-    return bool(1 < k <= min(MAX_K, device.max_invocations // 2) and Lines.of(problem).length <= MAX_LENGTH)
+    return bool(
+        1 < k <= min(MAX_K, device.max_invocations // 2) and max(32, 2 * k) < Lines.of(problem).length <= MAX_LENGTH
+    )
 
 
 def is_preferred(problem: Problem, device: Capabilities) -> bool:
-    """Ranking costs the square of k for each line, which only few or long lines can afford."""
-    lines = Lines.of(problem)
-    return bool(problem.attrs["k"] <= (200 if lines.count <= 2 * CORES or lines.length > 8192 else 102))
+    """Ranking costs the square of k for each line or chunk, which only a few of them can afford."""
+    lines, k = Lines.of(problem), problem.attrs["k"]
+    return bool(k <= (102 if lines.count <= 2 * CORES and sort.wanted_chunks(lines, k) == 1 else 64))
 
 
 def _chunks(lines: Lines, k: int) -> int:
     """Split when a few workgroups would each have too much to read."""
     sectors = lines.length * min(lines.inner * lines.itemsize / SECTOR_BYTES, 1)
     is_long = lines.length > DISPATCH_ELEMENTS if lines.contiguous else sectors > DISPATCH_SECTORS
+    if not lines.contiguous and lines.count > 2 * CORES and lines.length > 256 * MAX_ITEMS:
+        # Smaller teams leave room for a sector's worth of columns.
+        return ceil_div(lines.length, 64 * MAX_ITEMS)
     if not is_long or lines.count > CORES // 2:
         return 1
     return clamp(min(CORES // lines.count, lines.length // (16 * k)), 2, 16)
 
 
-def _team(lines: Lines, positions: int, vector: int, groups: int, is_busy: bool) -> int:
+def _team(lines: Lines, k: int, positions: int, vector: int, groups: int, is_busy: bool) -> int:
     if is_busy:
         return max(power_above(positions / (9 if vector > 1 else MAX_ITEMS)), groups)
     # With cores to spare, more threads shorten the ranking, and hide the latency of strided loads.
-    per_group = 4 if lines.contiguous else clamp(power_below(positions / 128), 4, 16)
-    useful = power_above(positions / (4 if lines.count > CORES else 2))
+    least = 8 if lines.count <= CORES and vector == 1 else 4
+    per_group = least if lines.contiguous else clamp(power_below(positions / 128), least, 16)
+    useful = power_above(positions / (4 if lines.count > CORES else 2 if k <= 12 or positions > 256 else 1))
     return max(power_above(positions / MAX_ITEMS), min(per_group * groups, useful), groups)
 
 
@@ -61,13 +68,10 @@ def plan(problem: Problem, device: Capabilities, point: Point) -> Plan:
     is_busy = lines.count * chunks > 4 * CORES
     # A few more groups than k leave about 2k survivors. Ranking either costs the square of their number.
     groups = power_above(choose_count(point, "GROUPS", max(power_above(1.25 * k), 16 if is_busy else 32), 1024))
-    if lines.length <= max(groups, 2 * k):
-        return _plan_without_threshold(problem, device, point)
-
     is_wide = lines.contiguous and lines.length / chunks >= (16 * groups if is_busy else 2048)
     vector = lines.wide_vector(MAX_VECTOR) if is_wide else 1
     positions = lines.positions(vector)
-    team = _team(lines, ceil_div(positions, chunks), vector, groups, is_busy)
+    team = _team(lines, k, ceil_div(positions, chunks), vector, groups, is_busy)
     columns = lines.columns(1, min(power_above(lines.count * chunks / CORES), 4 if lines.length <= 1024 else 8))
     threads = workgroup_size(point, device, clamp(power_above(team * columns), 64 if is_busy else 32, 1024))
     team, groups = min(team, threads), min(groups, threads)
@@ -80,23 +84,6 @@ def plan(problem: Problem, device: Capabilities, point: Point) -> Plan:
     items = ceil_div(positions, team * max(chunks, ceil_div(positions, team * MAX_ITEMS)))
     tiling = Tiling(lines, vector, columns, team, min(most_lines // columns, lines.outer), items, 1)
     constants = {"GROUPS": groups, "CAPACITY": capacity, "shortlists": vector > 1 or items > MAX_DIRECT_ITEMS}
-    return _ranked(problem, device, tiling, 1 if is_busy else team / (1.5 * k), constants)
-
-
-def _plan_without_threshold(problem: Problem, device: Capabilities, point: Point) -> Plan:
-    lines = Lines.of(problem)
-    capacity = ceil_div(lines.length, BLOCK) * BLOCK
-    split = 4 if lines.count <= CORES and capacity >= 32 else 1
-    threads = workgroup_size(point, device, clamp(power_above(capacity * split), 128, 1024))
-    team = min(threads, power_above(capacity * split))
-    columns = lines.columns(1, 1 if split > 1 else threads // team)
-    tiling = Tiling(lines, 1, columns, team, threads // (team * columns), ceil_div(capacity, team), 1)
-    return _ranked(problem, device, tiling, team / capacity, {"GROUPS": 0, "CAPACITY": capacity})
-
-
-def _ranked(problem: Problem, device: Capabilities, tiling: Tiling, spare: float, constants: dict[str, int]) -> Plan:
-    """`spare` is how many threads the team has for each survivor."""
-    split = min(power_below(spare), 4) if device.subgroups else 1
-    return ranked_plan(
-        problem, "threshold.wgsl", tiling, constants | {"LINES": tiling.rows * tiling.columns, "SPLIT": split}
-    )
+    # Spare threads share the counting for each survivor.
+    split = min(power_below(team / (1.5 * k)), 4) if device.subgroups and not is_busy else 1
+    return ranked_plan(problem, "threshold.wgsl", tiling, constants | {"LINES": tiling.rows * columns, "SPLIT": split})

@@ -3,10 +3,6 @@
 //   2. The K-th best of those champions is a threshold that at least K elements reach, and seldom many more.
 //   3. The elements that reach it are gathered, and ranked by counting.
 // If more than CAPACITY reach it, the K-th best of those gathered is a tighter threshold, and step 3 repeats.
-// With GROUPS = 0 the line is so short that everything is ranked.
-//
-// While loading, a team's threads lie COLUMNS apart. Afterwards they are consecutive, so that a subgroup
-// reads one line's arrays together.
 
 # import "common/tensor.wgsl" as tensor with context
 # include "common/lines.wgsl"
@@ -19,22 +15,11 @@
 // The last block takes what overflows.
 var<workgroup> survivors: array<array<Block, CAPACITY / BLOCK + 1u>, LINES>;
 
-// Lets the compiler see that there is only one line, where that is so.
-fn line_of(number: u32) -> u32 {
-    return {{ "number" if LINES > 1 else "0u" }};
-}
-
-fn seat_of_line(cell: Cell, line: u32) -> Seat {
-    return seat_of(cell, line / COLUMNS * TEAM * COLUMNS + line % COLUMNS);
-}
-
 fn set_survivor(line: u32, place: u32, standing: Standing) {
     survivors[line][min(place / BLOCK, CAPACITY / BLOCK)].standings[place % BLOCK] = standing;
 }
 
-# if GROUPS
-#   include "gather.wgsl"
-# endif
+# include "gather.wgsl"
 
 // This line has `count` survivors, and no line of the workgroup has more than `most`.
 fn rank_survivors(cell: Cell, thread: u32, count: u32, most: u32) {
@@ -66,11 +51,9 @@ fn rank_survivors(cell: Cell, thread: u32, count: u32, most: u32) {
             if is_complete && seat.exists {
                 emit_element(seat.outer, seat.column, cell.chunk, rank, element_of(entry, seat.outer, seat.column), entry.y);
             }
-# if GROUPS
             if !is_complete && rank == K - 1u {
                 thresholds[line] = entry;
             }
-# endif
         }
     }
 }
@@ -82,14 +65,13 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
     }
     let cell = cell_of(group);
     let seat = seat_of(cell, thread);
-    let line = line_of(thread / (TEAM * COLUMNS) * COLUMNS + thread % COLUMNS);
+    let line = loaded_line(thread);
     let items = load_items(seat, seat.first);
     var keys = array<u32, ITEMS>();
 # for item in range(ITEMS)
     keys[{{ item }}] = exact_key(rough_keys(items[{{ item }}])[0]);
 # endfor
 
-# if GROUPS
     reset(thread);
     find_thresholds(seat, line, thread, keys);
     loop {
@@ -102,14 +84,4 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
         reset(thread);
         workgroupBarrier();
     }
-# else
-#   for item in range(ITEMS)
-    let index{{ item }} = seat.member + {{ item * TEAM }}u;
-    if index{{ item }} < CAPACITY {
-        set_survivor(line, index{{ item }}, standing_of(Entry(keys[{{ item }}], index{{ item }})));
-    }
-#   endfor
-    workgroupBarrier();
-    rank_survivors(cell, thread, CAPACITY, CAPACITY);
-# endif
 }

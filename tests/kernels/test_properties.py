@@ -1,6 +1,7 @@
 """Random shapes, axes, types, attributes and capabilities, with every eligible route forced."""
 
 import math
+from unittest.mock import patch
 
 import numpy as np
 from hypothesis import given, settings
@@ -81,6 +82,17 @@ def test_topk(data, shaped, dtype, largest, is_sorted, options):
         "sorted": is_sorted,
     }
     assert run_routes("TopK", {"x": data.draw(tensors(shape, dtype))}, attrs, **options)
+
+
+@settings(max_examples=12)
+@given(st.data(), st.sampled_from(NUMBERS), st.booleans(), st.sampled_from([1, 256]))
+def test_sorting_recovers_from_a_misleading_sample(data, dtype, largest, draws):
+    """With one draw, even the best splitter tends to let too much through. With 256, the worst lets too little."""
+    sample = {"DRAWS": draws, "THRESHOLD": data.draw(st.integers(1, 31)), "CAPACITY": 256}
+    inputs, attrs = {"x": data.draw(tensors((3, 20_001), dtype))}, {"k": 240, "largest": largest}
+    with patch.object(library().find("TopK").module("sort"), "_sample", return_value=sample) as sampled:
+        assert "sort" in run_routes("TopK", inputs, attrs, space={"ROUTE": ["sort"]})
+    assert sampled.called
 
 
 @settings(max_examples=60)
