@@ -9,8 +9,8 @@ from .geometry import Scatter
 
 TUNABLES = {"WORKGROUP_SIZE": (256, 512, 1024), "COLUMNS": (), "SEGMENT": (), "CHUNKS": ()}
 
-# A route that the model expects to be this many times slower than the best is not worth a try.
-HOPELESS = 8
+# A route is worth a try if the model expects it within twice the best time, plus this.
+SLACK_US = 12
 
 
 def _costs_us(problem: Problem, device: Capabilities) -> dict[str, float]:
@@ -30,15 +30,18 @@ def _costs_us(problem: Problem, device: Capabilities) -> dict[str, float]:
 
 
 def _route(name: str, plan: Callable[[Scatter, Capabilities, Point], Plan]) -> Route:
-    def is_within(factor: float) -> Callable[[Problem, Capabilities], bool]:
+    def is_within(factor: float, slack_us: float) -> Callable[[Problem, Capabilities], bool]:
         def test(problem: Problem, device: Capabilities) -> bool:
             costs = _costs_us(problem, device)
-            return costs.get(name, math.inf) <= factor * min(costs.values())
+            return costs.get(name, math.inf) <= factor * min(costs.values()) + slack_us
 
         return test
 
     return Route(
-        name, lambda problem, device, point: plan(Scatter.of(problem), device, point), is_within(HOPELESS), is_within(1)
+        name,
+        lambda problem, device, point: plan(Scatter.of(problem), device, point),
+        eligible=is_within(2, SLACK_US),
+        preferred=is_within(1, 0),
     )
 
 

@@ -4,6 +4,7 @@ from ..common.lines import Lines, Tiling
 from ..common.sizes import (
     CACHE_LINE_BYTES,
     CORES,
+    SECTOR_BYTES,
     THREADS_TO_FILL,
     choose_count,
     clamp,
@@ -18,6 +19,7 @@ TUNABLES = {"WORKGROUP_SIZE": (64, 128, 256), "ELEMENTS": (), "CHUNKS": ()}
 MAX_ELEMENTS = 36
 # With twice as many addresses to keep, NVIDIA's compiler (driver 580) runs out of registers and drops stores.
 MAX_ITEMS = 18
+MAX_COLUMNS = 16
 # Elements that one core gets through in the time that a second dispatch costs.
 DISPATCH_ELEMENTS = 16_000
 # Taking lines whole is not worth a try when it loses this many dispatches' time.
@@ -41,9 +43,10 @@ def _dispatch(problem: Problem, tiling: Tiling, aliases: dict[str, str]) -> Disp
 
 
 def _width(lines: Lines) -> int:
-    """The neighbouring lines that one workgroup takes whole: as many as still give every core a workgroup."""
-    least = 16 // lines.itemsize if lines.size > THREADS_TO_FILL // 2 else 1
-    return min(clamp(power_above(lines.count / CORES), least, CACHE_LINE_BYTES // lines.itemsize), lines.inner)
+    """The neighbouring lines that one workgroup takes whole: as many as still give most cores a workgroup."""
+    least = (SECTOR_BYTES if lines.length <= 256 else 4) // lines.itemsize
+    most = min(CACHE_LINE_BYTES // lines.itemsize, MAX_COLUMNS * _vector(lines))
+    return min(clamp(power_above(1.5 * lines.count / CORES), least, most), lines.inner)
 
 
 def _whole_team(lines: Lines, vector: int, point: Point) -> int:
@@ -58,18 +61,24 @@ def _whole_team(lines: Lines, vector: int, point: Point) -> int:
     return max(team, min(CACHE_LINE_BYTES // (vector * lines.itemsize), power_below(lines.positions(vector))))
 
 
+def _whole_threads(lines: Lines, vector: int, columns: int, team: int) -> int:
+    if not lines.contiguous:
+        is_large = lines.size > THREADS_TO_FILL
+        items = (32 if is_large and columns * vector > 4 else 16 if lines.length > 1024 or is_large else 8) // vector
+        return clamp(lines.team(vector, max(items, 1)) * columns, 256 if is_large else 128, 1024)
+    most = 1024
+    if lines.count > CORES:
+        # Several small workgroups on a core overlap their loads and stores: take the least that hold their lines.
+        most = clamp(power_above(lines.positions(vector) / _most_items(vector)), 256, 512)
+    return 256 if team <= 32 else clamp(team, 128, most)
+
+
 def plan_whole(problem: Problem, device: Capabilities, point: Point) -> Plan:
     lines = Lines.of(problem)
-    vector, width = _vector(lines), _width(lines)
-    columns = min(power_above(width / vector), 32 if lines.length < 256 and vector * lines.itemsize >= 4 else 16)
+    vector = _vector(lines)
+    columns = power_above(_width(lines) / vector)
     team, positions = _whole_team(lines, vector, point), lines.positions(vector)
-    most_threads = 1024
-    if lines.count > CORES * width:
-        # Several small workgroups on a core overlap their loads and stores: take the least that hold their lines.
-        holding = power_above(positions * columns / _most_items(vector))
-        most_threads = clamp(holding, 256, 512 if lines.contiguous else 1024)
-    wanted = power_above(team * columns)
-    threads = workgroup_size(point, device, 256 if wanted <= 32 else clamp(wanted, 128, most_threads))
+    threads = workgroup_size(point, device, _whole_threads(lines, vector, columns, team))
     items = ceil_div(positions, min(team, power_below(threads / columns)))
     if items > _most_items(vector):
         items = power_below(_most_items(vector))
@@ -77,12 +86,20 @@ def plan_whole(problem: Problem, device: Capabilities, point: Point) -> Plan:
     return Plan([_dispatch(problem, tiling, {})])
 
 
+def _wants_whole_rows(lines: Lines) -> bool:
+    """Long lines leave room for only a narrow strip, and if rows begin inside a sector, it wastes much of each."""
+    is_misaligned = lines.inner * lines.itemsize % SECTOR_BYTES != 0
+    is_large = lines.length >= 2048 and lines.size > 16 * THREADS_TO_FILL
+    return is_misaligned and is_large and 32 < lines.inner // _vector(lines) <= 128
+
+
 def plan_split(problem: Problem, device: Capabilities, point: Point) -> Plan:
     lines = Lines.of(problem)
     vector = _vector(lines)
-    columns = lines.columns(vector, 32)
-    threads = workgroup_size(point, device, 512 if columns > 8 else 256)
-    default = clamp(power_below(2 * lines.size / THREADS_TO_FILL), 4, 16)
+    columns = lines.inner // vector if _wants_whole_rows(lines) else lines.columns(vector, 32)
+    threads = workgroup_size(point, device, 1024 if columns > 32 else 512 if columns > 8 else 256)
+    most_elements = 16 if lines.contiguous or (vector == 1 and columns > 32) else 32
+    default = clamp(power_below(2 * lines.size / THREADS_TO_FILL), 4, most_elements)
     items = clamp(choose_count(point, "ELEMENTS", default, MAX_ELEMENTS) // vector, 1, MAX_ITEMS)
     team = power_below(threads / columns)
     # Every workgroup merges all the chunks of its lines, so they must stay few.
@@ -97,7 +114,9 @@ def _imbalance(problem: Problem) -> float:
     """The time that idle cores cost when lines are not split, in dispatches."""
     lines = Lines.of(problem)
     workgroups = lines.outer * ceil_div(lines.inner, _width(lines))
-    return lines.size * (1 / min(workgroups, CORES) - 1 / CORES) / DISPATCH_ELEMENTS
+    # A strip of fewer than eight lines takes as long as one of eight.
+    waste = max(min(lines.inner, 8) / _width(lines), 1)
+    return lines.size * (waste / min(workgroups, CORES) - 1 / CORES) / DISPATCH_ELEMENTS
 
 
 def _can_split(problem: Problem, device: Capabilities) -> bool:
@@ -110,7 +129,7 @@ ROUTES = [
         "whole",
         plan_whole,
         eligible=lambda problem, device: _imbalance(problem) <= HOPELESS,
-        preferred=lambda problem, device: _imbalance(problem) <= 1,
+        preferred=lambda problem, device: _imbalance(problem) <= 1 and not _wants_whole_rows(Lines.of(problem)),
     ),
     Route("split", plan_split, eligible=_can_split),
 ]
