@@ -17,16 +17,22 @@ _SCHEMA = measurements.SCHEMA.append(pa.field("file", pa.string()))
 def read(workspace: Workspace) -> pa.Table:
     files = {_stamp(path): path for path in all_files(workspace)}
     copy = workspace.artifacts / "history.parquet"
-    known, stamps = _SCHEMA.empty_table(), set()
-    if is_whole_parquet(copy) and (stored := _read(copy)).schema == _SCHEMA:
-        # Measurements are only ever added. If one was changed or deleted all the same, start over.
-        if (listed := set(json.loads(stored.schema.metadata[b"stamps"]))) <= files.keys():
-            known, stamps = stored, listed
+    known, stamps = _read_copy(copy)
+    # Measurements are only ever added. If one was changed or deleted all the same, start over.
+    if not stamps <= files.keys():
+        known, stamps = _SCHEMA.empty_table(), set()
     new = [_with_file(path) for stamp, path in files.items() if stamp not in stamps and is_whole_parquet(path)]
     table = pa.concat_tables([known, *new]).combine_chunks()
     with atomic(copy) as partial:
         pq.write_table(table.replace_schema_metadata({"stamps": json.dumps(list(files))}), partial)
     return table
+
+
+def _read_copy(path: Path) -> tuple[pa.Table, set[str]]:
+    """The rows, and the stamps of the files that they came from."""
+    if is_whole_parquet(path) and (table := _read(path)).schema == _SCHEMA:
+        return table, set(json.loads(table.schema.metadata[b"stamps"]))
+    return _SCHEMA.empty_table(), set()
 
 
 def _stamp(path: Path) -> str:
