@@ -23,7 +23,7 @@ def main_suite(folder: Path) -> str:
 
 def new_shapes(folder: Path) -> str:
     """After tuning a planner on these shapes, set SEED to draw others."""
-    workspace, seed = Workspace(folder), int(os.environ.get("SEED", 2027))
+    workspace, seed = Workspace(folder), int(os.environ.get("SEED", 2029))
     for op, sampler in SAMPLERS.items():
         workspace.write_cases(f"drawn/{op}.json", islice(sampler(Dice(seed)), SHAPES_PER_OP), tunableSpace=ONE_POINT)
     workspace.run("all", "suite=drawn", PEERS)

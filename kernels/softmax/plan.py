@@ -49,6 +49,24 @@ def _width(lines: Lines) -> int:
     return min(clamp(power_above(1.5 * lines.count / CORES), least, most), lines.inner)
 
 
+def _whole_vector(lines: Lines, device: Capabilities) -> int:
+    """Lines that share a word need atomics for it, which on short or few lines cost more than storing halves."""
+    most = 160 if lines.size > 4 * THREADS_TO_FILL else 1024
+    stores_halves = lines.contiguous and lines.length % 2 and lines.length <= most and device.shader_f16
+    return 1 if stores_halves else _vector(lines)
+
+
+def _storing_team(lines: Lines, vector: int) -> int:
+    """The least team on a contiguous line, since stores of less than a cache line are slow."""
+    positions = lines.positions(vector)
+    if lines.itemsize == 4:
+        return min(CACHE_LINE_BYTES // (4 * vector), power_below(positions))
+    # On float16, idle threads cost more than that.
+    if lines.size > 8 * THREADS_TO_FILL:
+        return min(SECTOR_BYTES // (2 * vector), power_below(ceil_div(positions, 4 if vector == 1 else 2)))
+    return min(SECTOR_BYTES // vector, power_below(positions / 2))
+
+
 def _whole_team(lines: Lines, vector: int, point: Point) -> int:
     # More elements to a thread make its share of the reductions cheaper, once there are threads enough.
     is_short = lines.length <= 1152
@@ -57,8 +75,7 @@ def _whole_team(lines: Lines, vector: int, point: Point) -> int:
     team = lines.team(vector, max(elements // vector, 1))
     if not lines.contiguous:
         return team
-    # Stores of less than a cache line are slow.
-    return max(team, min(CACHE_LINE_BYTES // (vector * lines.itemsize), power_below(lines.positions(vector))))
+    return max(team, _storing_team(lines, vector))
 
 
 def _whole_threads(lines: Lines, vector: int, columns: int, team: int) -> int:
@@ -75,7 +92,7 @@ def _whole_threads(lines: Lines, vector: int, columns: int, team: int) -> int:
 
 def plan_whole(problem: Problem, device: Capabilities, point: Point) -> Plan:
     lines = Lines.of(problem)
-    vector = _vector(lines)
+    vector = _whole_vector(lines, device)
     columns = power_above(_width(lines) / vector)
     team, positions = _whole_team(lines, vector, point), lines.positions(vector)
     threads = workgroup_size(point, device, _whole_threads(lines, vector, columns, team))

@@ -17,6 +17,8 @@ MAX_VECTOR = 4
 # Up to here, a thread stores its survivors straight from registers.
 MAX_DIRECT_ITEMS = 5
 BLOCK = 8
+# Where strided lines outnumber the cores, this leaves a workgroup room for four of them side by side.
+MAX_STRIDED_TEAM = 256
 # What one core gets through in the time that the merge's dispatch costs.
 DISPATCH_ELEMENTS = 56_000
 DISPATCH_SECTORS = 6_000
@@ -39,7 +41,7 @@ def _chunks(lines: Lines, k: int) -> int:
     """Split when a few workgroups would each have too much to read."""
     sectors = lines.length * min(lines.inner * lines.itemsize / SECTOR_BYTES, 1)
     is_long = lines.length > DISPATCH_ELEMENTS if lines.contiguous else sectors > DISPATCH_SECTORS
-    if not lines.contiguous and lines.count > 2 * CORES and lines.length > 256 * MAX_ITEMS:
+    if not lines.contiguous and lines.count > CORES and lines.length > MAX_STRIDED_TEAM * MAX_ITEMS:
         # Smaller teams leave room for a sector's worth of columns.
         return ceil_div(lines.length, 64 * MAX_ITEMS)
     if not is_long or lines.count > CORES // 2:
@@ -54,6 +56,8 @@ def _team(lines: Lines, k: int, positions: int, vector: int, groups: int, is_bus
     least = 8 if lines.count <= CORES and vector == 1 else 4
     per_group = least if lines.contiguous else clamp(power_below(positions / 128), least, 16)
     useful = power_above(positions / (4 if lines.count > CORES else 2 if k <= 12 or positions > 256 else 1))
+    if not lines.contiguous and lines.count > CORES:
+        useful = min(useful, MAX_STRIDED_TEAM)
     return max(power_above(positions / MAX_ITEMS), min(per_group * groups, useful), groups)
 
 
