@@ -1,4 +1,4 @@
-// Ordered bins, with few entries in each whatever the data: the splitters cut the entries into rows,
+// Ordered bins that seldom hold many entries: the splitters cut the entries into rows,
 // and each row is cut evenly into ROW_BINS.
 
 // First each bin's count, and then where it starts. The spare one has where the row ends.

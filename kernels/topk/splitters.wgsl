@@ -10,7 +10,7 @@ var<workgroup> splitter_ranks: array<atomic<u32>, GROUPS>;
 // Four neighbouring threads, of different groups, draw from one place in each stratum. That shares a trip to memory.
 const STRATA = GROUPS * DRAWS / 4u;
 
-// The place within the stratum is hashed, so that no period in the data can bias the sample.
+// The place within the stratum is hashed, so that a period in the data does not bias the sample.
 fn drawn_offset(number: u32) -> u32 {
     let stratum = number / 4u;
     let start = stratum * (CHUNK_LENGTH / STRATA) + stratum * (CHUNK_LENGTH % STRATA) / STRATA;

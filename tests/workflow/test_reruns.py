@@ -96,6 +96,18 @@ def test_a_template_counts_even_if_it_is_missing_or_behind_a_cached_import(proje
     assert project.statuses() == {"seeded": "wrong", "stored": "wrong", "top": "pass"}
 
 
+def test_a_shader_counts_if_the_planner_reads_it_itself(project):
+    project.write("kernels/double/extra.wgsl", "0")
+    project.edit(
+        "kernels/double/plan.py",
+        "ceil_div(count, threads)",
+        'ceil_div(count, threads) + int(open("kernels/double/extra.wgsl").read())',
+    )
+    assert project.run().work == NOTHING
+    project.write("kernels/double/extra.wgsl", "1")
+    assert project.run().work == (set(), set(), DOUBLES)
+
+
 def test_a_planner_runs_the_cases_whose_plans_change(project):
     project.edit("kernels/double/plan.py", "ceil_div(count, threads)", "ceil_div(count, threads) + (count > 50)")
     assert project.run().work == (set(), set(), {"seeded"})

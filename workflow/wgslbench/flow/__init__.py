@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def open_session(workflow: Any, config: dict[str, Any]) -> "Session":
     # The worker imports wgpu while this process imports the rest.
     worker = WorkerSlot(preload="wgslbench.gpu.jobs" if workflow.is_main_process else None)
-    # Imports and plans make many objects and little garbage. Searching them, now and at exit, takes a fifth of a run.
+    # Imports and plans make many objects and little garbage. Searching them often would slow every run.
     gc.freeze()
     gc.set_threshold(100_000)
     # Arrow's own allocator keeps what it frees, and the worker needs that memory next.

@@ -172,7 +172,7 @@ class Session:
     @cached_property
     def _pending(self) -> dict[Subject, Path]:
         """The measurements that this run makes."""
-        attempts = self._attempts
+        cached = {subject for subject, attempt in self._attempts.items() if attempt.conclusive}
         wanted = [Subject(case, self._device) for case in self._selected]
         wanted += [
             replace(own, peer=peer)
@@ -180,7 +180,6 @@ class Session:
             for own in wanted
             if own.case.timed and own.case.problem.nbytes
         ]
-        cached = {subject for subject, attempt in attempts.items() if attempt.conclusive}
         pending = {
             subject: subject.next_path(self.workspace)
             for subject in wanted

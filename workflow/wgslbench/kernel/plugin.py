@@ -21,6 +21,7 @@ from wgslbench.kernel.plan import Route
 from wgslbench.kernel.render import Renderer
 
 SHADER_SUFFIX = ".wgsl"
+_READS_FILES = re.compile(rb"open\(|read_text|read_bytes|__file__|pathlib|glob")
 _IMPORTING = threading.RLock()
 
 
@@ -120,7 +121,7 @@ class Kernel:
         return getattr(self.module("peer"), name, None) if (self.path / "peer.py").exists() else None
 
     def sources_digest(self) -> str:
-        """A digest of all but shaders that a plan may depend on: not the other ops, unless it names them."""
+        """A digest of what a plan may depend on besides its templates: not the other ops, unless it names them."""
         others = {kernel.path for kernel in self.library.kernels.values()} - {self.path}
         used = [path for path in sorted(self.library.path.iterdir()) if path not in others]
         for path in used:
@@ -129,7 +130,9 @@ class Kernel:
                 name = re.escape(other.name.encode())
                 if other.name.encode() in text and re.search(rb"\.\..*\b%s\b|\b%s/" % (name, name), text):
                     used.append(other)
-        return source_digest(*used, without=SHADER_SUFFIX)
+        modules = (content for path in used for name, content in _sources(path).items() if name.endswith(".py"))
+        # The renderer tracks which shaders a plan uses, but not those that Python reads for itself.
+        return source_digest(*used, without=None if any(map(_READS_FILES.search, modules)) else SHADER_SUFFIX)
 
     def code_digest(self, module: str) -> str:
         """A digest of a module and all it imports from `kernels/`, blind to comments and layout."""
