@@ -2,8 +2,6 @@ cores: 1
 # Jobs are calls into one session. As threads they cost 2 ms each, and as processes 2 s.
 force-use-threads: true
 scheduler: greedy
-# No limit. Snakemake waits one timespan after the last job before it exits.
-max-jobs-per-timespan: 1000000/0s
 # Paths hold the keys, so Snakemake need not track changes itself.
 rerun-triggers: [mtime]
 drop-metadata: true

@@ -96,11 +96,13 @@ class Session:
     @_exits_on_user_error
     def database_inputs(self, probe: Any) -> list[str]:
         self._probe = probe
+        self._lift_rate_limit()
         return self._relative([*self._pending.values(), self._expired_database]) if self._expired_database else []
 
     @_exits_on_user_error
     def report_inputs(self, preset: str, probe: Any) -> list[str]:
         self._probe = probe
+        self._lift_rate_limit()
         cases, stamp = self._settings.select(self.workspace, preset), self._report_stamp(preset)
         if self._is_remote and not self._workflow.dryrun:
             # Only a job can tell which device a cluster has, and Snakemake runs none for a report that exists.
@@ -112,6 +114,11 @@ class Session:
             f"{len(cases)} cases: ran 0, cached {len(cases)}, failed 0\nReport: reports/{preset}.html", file=sys.stderr
         )
         return []
+
+    def _lift_rate_limit(self) -> None:
+        """No option turns it off, and its timers would wake the scheduler during jobs and delay the exit."""
+        if self._workflow.scheduling_settings and not self._is_remote:
+            self._workflow.scheduling_settings.max_jobs_per_timespan = None
 
     # The last two rules, and the end.
 
