@@ -1,8 +1,8 @@
 """Plan atomic.wgsl, which keeps the states in device memory."""
 
-from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, TensorType, ceil_div
+from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, Reach, TensorType, ceil_div
 
-from ..common.sizes import THREADS_TO_FILL, clamp, power_below, workgroup_size
+from ..common.sizes import THREADS_TO_FILL, VECTOR_BYTES, clamp, power_below, workgroup_size
 from .costs import BYTES_PER_US, DISPATCH_US
 from .geometry import Scatter, pair_distances, strides
 
@@ -10,6 +10,19 @@ from .geometry import Scatter, pair_distances, strides
 ATOMICS_PER_US = 85e3
 # An exchange waits for device memory to answer, again and again if it collides.
 EXCHANGE_US = 2.7
+# A window begins and ends on aligned addresses, so it binds a little more than it reaches.
+WINDOW_SLACK_BYTES = 512
+SPARSE_DUTIES = ("clear", "apply", "finish")
+
+
+def slices_of(scatter: Scatter, device: Capabilities) -> list[range]:
+    """Parts of the output that are done in turn. There are none if the states and the indices each fit a binding."""
+    size, state_bytes = scatter.data.size, 4 * scatter.words
+    whole_bytes = ceil_div(max(state_bytes * size, 4 * scatter.updates.size), VECTOR_BYTES) * VECTOR_BYTES
+    if not scatter.updates.size or whole_bytes <= device.max_binding_bytes:
+        return []
+    length = (device.max_binding_bytes - WINDOW_SLACK_BYTES) // state_bytes
+    return [range(start, min(start + length, size)) for start in range(0, size, length)]
 
 
 def _works_in_place(scatter: Scatter) -> bool:
@@ -21,41 +34,54 @@ def _is_sparse(scatter: Scatter) -> bool:
     return 16 * scatter.updates.size < scatter.data.size
 
 
-def cost_us(scatter: Scatter) -> float:
-    data = scatter.data
+def cost_us(scatter: Scatter, device: Capabilities) -> float:
+    data, slices = scatter.data, len(slices_of(scatter, device))
     atomics = scatter.words + (scatter.native_atomic is None)
     dispatches, moved = 2, 2 * data.itemsize
-    if not _works_in_place(scatter):
-        dispatches = 4 if _is_sparse(scatter) else 3
-        atomics += 3 * _is_sparse(scatter)
-        moved += 8 * scatter.words * (not _is_sparse(scatter))
+    if slices or not _works_in_place(scatter):
+        if slices or _is_sparse(scatter):
+            dispatches = 1 + len(SPARSE_DUTIES) * max(slices, 1)
+            atomics += 3
+        else:
+            dispatches = 3
+            moved += 8 * scatter.words
+    reread_bytes = len(SPARSE_DUTIES) * slices * (4 + data.itemsize) * scatter.updates.size
     fixed_us = dispatches * DISPATCH_US + (0 if scatter.native_atomic else EXCHANGE_US)
-    return fixed_us + moved * data.size / BYTES_PER_US + atomics * scatter.updates.size / ATOMICS_PER_US
+    moving_us = (moved * data.size + reread_bytes) / BYTES_PER_US
+    return fixed_us + moving_us + atomics * scatter.updates.size / ATOMICS_PER_US
 
 
 def plan(scatter: Scatter, device: Capabilities, point: Point) -> Plan:
-    data, updates = scatter.data, scatter.updates
+    data, updates, slices = scatter.data, scatter.updates, slices_of(scatter, device)
+    in_place = _works_in_place(scatter) and not slices
     threads = workgroup_size(point, device, 256)
-    items = min(clamp(power_below(updates.size / THREADS_TO_FILL), 1, 8), updates.length)
+    # With one item for each thread, a workgroup's updates lie together, so they can be bound in windows.
+    items = 1 if slices else min(clamp(power_below(updates.size / THREADS_TO_FILL), 1, 8), updates.length)
     batches = ceil_div(updates.length, items)
     constants = scatter.constants() | {
         "WORKGROUP_SIZE": threads,
         "ITEMS": items,
-        "mostly_empty": not _works_in_place(scatter) and updates.size <= 2 * data.size,
+        "mostly_empty": not in_place and updates.size <= 2 * data.size,
         "outer_strides": strides(scatter.outer_axes, data.length * data.inner),
         "inner_strides": strides(scatter.inner_axes, 1),
     }
 
-    def over_updates(duty: str, states: str = "states") -> Dispatch:
+    def over_updates(duty: str, part: range | None = None) -> Dispatch:
         distances = pair_distances(device, updates.inner, batches) if duty == "apply" else []
         grid = {"block": ceil_div(updates.count * batches, threads)}
-        own = constants | {"duty": duty, "pair_distances": distances}
-        return Dispatch("atomic.wgsl", grid, own, aliases={"states": states})
+        own = constants | {"duty": duty, "pair_distances": distances, "slice": part}
+        reach: dict[str, Reach] = {}
+        if part:
+            reach |= dict.fromkeys(("indices", "updates"), Reach({"block": threads}, threads))
+            reach |= dict.fromkeys(("data", "output"), Reach({}, len(part), part.start))
+        return Dispatch("atomic.wgsl", grid, own, reach, {"states": "output"} if in_place else {})
 
-    if _works_in_place(scatter):
-        return Plan([scatter.sweep("copy"), over_updates("apply", states="output")])
-    if _is_sparse(scatter):
-        dispatches = [scatter.sweep("copy"), *map(over_updates, ("clear", "apply", "finish"))]
+    if in_place:
+        return Plan([scatter.sweep("copy"), over_updates("apply")])
+    if slices:
+        dispatches = [scatter.sweep("copy"), *(over_updates(duty, part) for part in slices for duty in SPARSE_DUTIES)]
+    elif _is_sparse(scatter):
+        dispatches = [scatter.sweep("copy"), *map(over_updates, SPARSE_DUTIES)]
     else:
         dispatches = [scatter.sweep("clear"), over_updates("apply"), scatter.sweep("finish")]
-    return Plan(dispatches, {"states": TensorType((scatter.words, data.size), "uint32")})
+    return Plan(dispatches, {"states": TensorType((scatter.words, len(slices[0]) if slices else data.size), "uint32")})

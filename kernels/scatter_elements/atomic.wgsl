@@ -3,6 +3,7 @@
 //   clear   empty the states that updates aim at, which spares touching all the others
 //   apply   reduce the updates into the states
 //   finish  write the output elements that updates aim at
+// With a `slice`, the states are for those elements of the output alone, and other updates are skipped.
 
 # import "common/tensor.wgsl" as tensor with context
 # include "common/grid.wgsl"
@@ -13,7 +14,7 @@
 {{ tensor.input("data", 3) }}
 {{ tensor.output("output", 4, shared=true) }}
 # endif
-const SLOT_COUNT = OUTER * LENGTH * INNER;
+const SLOT_COUNT = {{ "%du" % (slice | length) if slice else "OUTER * LENGTH * INNER" }};
 # include "reduction.wgsl"
 # include "states.wgsl"
 # include "pending.wgsl"
@@ -58,6 +59,10 @@ fn main({{ parameters() }}) {
         let number = (outer * COUNT + first + {{ item }}u) * UPDATE_INNER + column;
         let along = wrapped(indices_element(number));
         slots[{{ item }}] = select(NOWHERE, origin + along * INNER, along < LENGTH);
+#   if slice
+        let in_slice = slots[{{ item }}] - {{ slice.start }}u;
+        slots[{{ item }}] = select(NOWHERE, in_slice, in_slice < SLOT_COUNT);
+#   endif
         own[{{ item }}] = state_of(updates_element(number), number);
     }
 # endfor
@@ -70,6 +75,12 @@ fn main({{ parameters() }}) {
         set_state(slot, EMPTY);
 #   elif duty == "apply"
         pending.state = hold_or_apply(pending, slot, own[{{ item }}]);
+#   elif slice
+        // Only the winning update is sure to lie in this window.
+        {{ "if get_state(slot).x == own[%d].x" % item if reduction == "none" }} {
+            let element = {{ slice.start }}u + slot;
+            store_output(element, vec4(finish(data_element(element), get_state(slot))));
+        }
 #   else
         store_output(slot, vec4(finish(data_element(slot), get_state(slot))));
 #   endif

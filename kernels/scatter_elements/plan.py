@@ -1,5 +1,6 @@
 import math
 from collections.abc import Callable
+from functools import partial
 
 from wgslbench.kernel import Capabilities, Plan, Point, Problem, Route
 
@@ -18,30 +19,30 @@ def _costs_us(problem: Problem, device: Capabilities) -> dict[str, float]:
     scatter = Scatter.of(problem)
     if not scatter.updates.size:
         return {"copy": 1}
-    costs = {"owned": cost_us(best_tile(scatter, device, split=False))}
+    costs = {"owned": cost_us(best_tile(scatter, device, split=False)), "atomic": atomic.cost_us(scatter, device)}
     state_bytes = 4 * scatter.words * scatter.data.size
     if scatter.updates.length >= 256 and 2 * state_bytes <= device.max_binding_bytes:
         costs["split"] = cost_us(best_tile(scatter, device, split=True))
-    if max(state_bytes, 4 * scatter.updates.size) <= device.max_binding_bytes:
-        costs["atomic"] = atomic.cost_us(scatter)
     if dealt.fits(scatter, device):
         costs["dealt"] = dealt.cost_us(scatter, device)
     return costs
 
 
 def _route(name: str, plan: Callable[[Scatter, Capabilities, Point], Plan]) -> Route:
-    def is_within(factor: float, slack_us: float) -> Callable[[Problem, Capabilities], bool]:
-        def test(problem: Problem, device: Capabilities) -> bool:
-            costs = _costs_us(problem, device)
-            return costs.get(name, math.inf) <= factor * min(costs.values()) + slack_us
+    def is_within(factor: float, slack_us: float, problem: Problem, device: Capabilities) -> bool:
+        costs = _costs_us(problem, device)
+        return costs.get(name, math.inf) <= factor * min(costs.values()) + slack_us
 
-        return test
+    def is_eligible(problem: Problem, device: Capabilities) -> bool:
+        # Beyond a binding, the faster routes may turn out not to fit. This one always does.
+        is_last_resort = name == "atomic" and bool(atomic.slices_of(Scatter.of(problem), device))
+        return is_last_resort or is_within(2, SLACK_US, problem, device)
 
     return Route(
         name,
         lambda problem, device, point: plan(Scatter.of(problem), device, point),
-        eligible=is_within(2, SLACK_US),
-        preferred=is_within(1, 0),
+        eligible=is_eligible,
+        preferred=partial(is_within, 1, 0),
     )
 
 

@@ -4,8 +4,8 @@ import json
 import subprocess
 
 import pytest
-from wgslbench.kernel import Capabilities, reflect
-from wgslbench.kernel.points import plan_points
+from wgslbench.kernel import Capabilities, TensorType, reflect
+from wgslbench.kernel.points import default_program, plan_points
 
 from tests.support import LARGE_GPU, ROOT, library, require, shipped_cases
 
@@ -33,6 +33,19 @@ def test_accepts_every_shader_that_the_cases_render(folder, capabilities, tmp_pa
     }
     assert len(names) > 50
     assert rejected({name: code for code, name in names.items()}, tmp_path) == {}
+
+
+@pytest.mark.parametrize("reduction", ["none", "add", "mean"])
+def test_accepts_a_scatter_in_slices(reduction, tmp_path):
+    kernel, x = library().find("ScatterElements"), TensorType((40_000_000,), "float32")
+    problem = kernel.op.problem(
+        {"data": x, "indices": TensorType(x.shape, "int32"), "updates": x}, {"reduction": reduction}
+    )
+    steps = default_program(kernel, problem, Capabilities()).steps
+    assert "in_slice" in steps[-1].shader.code
+    assert (
+        rejected({number: reflect.for_browsers(step.shader.code) for number, step in enumerate(steps)}, tmp_path) == {}
+    )
 
 
 def test_rejects_a_barrier_that_not_all_threads_reach(tmp_path):

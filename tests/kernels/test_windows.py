@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
-from wgslbench.kernel import Capabilities, TensorType, Unsupported
+from hypothesis import given
+from hypothesis import strategies as st
+from wgslbench.kernel import NUMBERS, Capabilities, TensorType, Unsupported
 from wgslbench.kernel.points import default_program
 
 from tests.support import library, run_routes
@@ -41,6 +43,41 @@ def test_runs_in_windows(op, inputs, attrs):
         bindings = [binding for step in program.steps for binding in step.bindings]
         assert any(binding.offset for binding in bindings)
         assert all(binding.size <= LIMIT and binding.offset % 256 == 0 for binding in bindings)
+
+
+@pytest.mark.parametrize(
+    ("shape", "count", "axis", "dtype", "reduction"),
+    [
+        ((70001,), 3000, 0, "float32", "add"),
+        ((70001,), 40000, 0, "int8", "none"),
+        ((100,), 70001, 0, "float32", "none"),
+        ((3, 25001), 2, 0, "float16", "max"),
+        ((2, 7001), 9000, 1, "int32", "mean"),
+    ],
+)
+def test_scatters_in_slices_what_no_binding_holds(shape, count, axis, dtype, reduction):
+    inputs = scatter(shape, count, axis)
+    inputs |= {name: (20 * inputs[name]).astype(dtype) for name in ("data", "updates")}
+    inputs["indices"].flat[::2] -= shape[axis]
+    assert "atomic" in run_routes(
+        "ScatterElements", inputs, {"axis": axis, "reduction": reduction}, max_binding_bytes=LIMIT
+    )
+
+
+@given(st.data(), st.sampled_from(NUMBERS), st.sampled_from(["none", "add", "mean"]), st.integers(0, 1))
+def test_any_scatter_that_fits_in_buffers_has_a_plan(data, dtype, reduction, axis):
+    device = Capabilities(max_binding_bytes=2**24, max_buffer_bytes=2**25)
+    most = device.max_buffer_bytes // 4
+    lines = 2 ** data.draw(st.integers(0, 22))
+    length, count = (max(most // lines >> data.draw(st.sampled_from([0, 1, 10])), 1) for _ in range(2))
+    shape, smaller = ((lines, extent) if axis else (extent, lines) for extent in (length, count))
+    inputs = {
+        "data": TensorType(shape, dtype),
+        "indices": TensorType(smaller, "int32"),
+        "updates": TensorType(smaller, dtype),
+    }
+    kernel = library().find("ScatterElements")
+    assert default_program(kernel, kernel.op.problem(inputs, {"axis": axis, "reduction": reduction}), device).steps
 
 
 def test_what_cannot_fit_names_the_limit():

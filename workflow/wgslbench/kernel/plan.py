@@ -14,13 +14,14 @@ def ceil_div(numerator: int, denominator: int) -> int:
 
 @dataclass(frozen=True)
 class Reach:
-    """The elements of a buffer that a workgroup touches: `extent` of them, from sum(coordinate * stride).
+    """The elements of a buffer that a workgroup touches: `extent` of them, from start + sum(coordinate * stride).
 
     With it, a buffer larger than a binding is bound in windows.
     """
 
     strides: Mapping[str, int]
     extent: int
+    start: int = 0
 
 
 @dataclass(frozen=True)

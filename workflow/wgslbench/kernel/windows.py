@@ -35,8 +35,8 @@ def windows(dispatch: Dispatch, buffers: Mapping[str, TensorType], limit: int) -
 
     def span(name: str, grid: Mapping[str, range]) -> range:
         reach, tensor = dispatch.reach[name], buffers[name]
-        first = sum(grid[axis][0] * stride for axis, stride in reach.strides.items())
-        last = sum(grid[axis][-1] * stride for axis, stride in reach.strides.items())
+        first = reach.start + sum(grid[axis][0] * stride for axis, stride in reach.strides.items())
+        last = reach.start + sum(grid[axis][-1] * stride for axis, stride in reach.strides.items())
         # One vector of slack, for loads that round their address down.
         start = max(min(first, tensor.size) * tensor.itemsize - VECTOR_BYTES, 0)
         stop = min(last + reach.extent, tensor.size) * tensor.itemsize
