@@ -1,8 +1,18 @@
 """Plan atomic.wgsl, which keeps the states in device memory."""
 
-from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, Reach, TensorType, ceil_div
+from wgslbench.kernel import (
+    WINDOW_SLACK_BYTES,
+    Capabilities,
+    Dispatch,
+    Plan,
+    Point,
+    Reach,
+    TensorType,
+    ceil_div,
+    padded,
+)
 
-from ..common.sizes import THREADS_TO_FILL, VECTOR_BYTES, clamp, power_below, workgroup_size
+from ..common.sizes import THREADS_TO_FILL, clamp, power_below, workgroup_size
 from .costs import BYTES_PER_US, DISPATCH_US
 from .geometry import Scatter, pair_distances, strides
 
@@ -10,42 +20,43 @@ from .geometry import Scatter, pair_distances, strides
 ATOMICS_PER_US = 85e3
 # An exchange waits for device memory to answer, again and again if it collides.
 EXCHANGE_US = 2.7
-# A window begins and ends on aligned addresses, so it binds a little more than it reaches.
-WINDOW_SLACK_BYTES = 512
 SPARSE_DUTIES = ("clear", "apply", "finish")
 
 
 def slices_of(scatter: Scatter, device: Capabilities) -> list[range]:
     """Parts of the output that are done in turn. There are none if the states and the indices each fit a binding."""
     size, state_bytes = scatter.data.size, 4 * scatter.words
-    whole_bytes = ceil_div(max(state_bytes * size, 4 * scatter.updates.size), VECTOR_BYTES) * VECTOR_BYTES
+    whole_bytes = padded(max(state_bytes * size, 4 * scatter.updates.size))
     if not scatter.updates.size or whole_bytes <= device.max_binding_bytes:
         return []
     length = (device.max_binding_bytes - WINDOW_SLACK_BYTES) // state_bytes
     return [range(start, min(start + length, size)) for start in range(0, size, length)]
 
 
-def _works_in_place(scatter: Scatter) -> bool:
+def _works_in_place(scatter: Scatter, slices: list[range]) -> bool:
     """Whether an output element is its own state."""
-    return scatter.data.itemsize == 4 and scatter.reduction in ("add", "mul")
+    return not slices and scatter.data.itemsize == 4 and scatter.reduction in ("add", "mul")
 
 
-def _is_sparse(scatter: Scatter) -> bool:
-    return 16 * scatter.updates.size < scatter.data.size
+def _sparse_passes(scatter: Scatter, slices: list[range]) -> list[tuple[str, range | None]]:
+    """Each pass's duty and slice, if only the states that updates aim at are touched. Otherwise none."""
+    if slices:
+        return [(duty, part) for part in slices for duty in SPARSE_DUTIES]
+    return [(duty, None) for duty in SPARSE_DUTIES] if 16 * scatter.updates.size < scatter.data.size else []
 
 
 def cost_us(scatter: Scatter, device: Capabilities) -> float:
-    data, slices = scatter.data, len(slices_of(scatter, device))
-    atomics = scatter.words + (scatter.native_atomic is None)
-    dispatches, moved = 2, 2 * data.itemsize
-    if slices or not _works_in_place(scatter):
-        if slices or _is_sparse(scatter):
-            dispatches = 1 + len(SPARSE_DUTIES) * max(slices, 1)
-            atomics += 3
-        else:
-            dispatches = 3
-            moved += 8 * scatter.words
-    reread_bytes = len(SPARSE_DUTIES) * slices * (4 + data.itemsize) * scatter.updates.size
+    data, slices = scatter.data, slices_of(scatter, device)
+    atomics, moved = scatter.words + (scatter.native_atomic is None), 2 * data.itemsize
+    if _works_in_place(scatter, slices):
+        dispatches = 2
+    elif passes := _sparse_passes(scatter, slices):
+        dispatches = 1 + len(passes)
+        atomics += 3
+    else:
+        dispatches = 3
+        moved += 8 * scatter.words
+    reread_bytes = len(SPARSE_DUTIES) * len(slices) * (4 + data.itemsize) * scatter.updates.size
     fixed_us = dispatches * DISPATCH_US + (0 if scatter.native_atomic else EXCHANGE_US)
     moving_us = (moved * data.size + reread_bytes) / BYTES_PER_US
     return fixed_us + moving_us + atomics * scatter.updates.size / ATOMICS_PER_US
@@ -53,7 +64,7 @@ def cost_us(scatter: Scatter, device: Capabilities) -> float:
 
 def plan(scatter: Scatter, device: Capabilities, point: Point) -> Plan:
     data, updates, slices = scatter.data, scatter.updates, slices_of(scatter, device)
-    in_place = _works_in_place(scatter) and not slices
+    in_place = _works_in_place(scatter, slices)
     threads = workgroup_size(point, device, 256)
     # With one item for each thread, a workgroup's updates lie together, so they can be bound in windows.
     items = 1 if slices else min(clamp(power_below(updates.size / THREADS_TO_FILL), 1, 8), updates.length)
@@ -78,10 +89,8 @@ def plan(scatter: Scatter, device: Capabilities, point: Point) -> Plan:
 
     if in_place:
         return Plan([scatter.sweep("copy"), over_updates("apply")])
-    if slices:
-        dispatches = [scatter.sweep("copy"), *(over_updates(duty, part) for part in slices for duty in SPARSE_DUTIES)]
-    elif _is_sparse(scatter):
-        dispatches = [scatter.sweep("copy"), *map(over_updates, SPARSE_DUTIES)]
+    if passes := _sparse_passes(scatter, slices):
+        dispatches = [scatter.sweep("copy"), *(over_updates(duty, part) for duty, part in passes)]
     else:
         dispatches = [scatter.sweep("clear"), over_updates("apply"), scatter.sweep("finish")]
     return Plan(dispatches, {"states": TensorType((scatter.words, len(slices[0]) if slices else data.size), "uint32")})

@@ -1,5 +1,6 @@
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from wgslbench.kernel import Capabilities, Plan, Point, Problem, Route
@@ -28,28 +29,33 @@ def _costs_us(problem: Problem, device: Capabilities) -> dict[str, float]:
     return costs
 
 
+def _is_within(factor: float, slack_us: float, name: str, problem: Problem, device: Capabilities) -> bool:
+    costs = _costs_us(problem, device)
+    return costs.get(name, math.inf) <= factor * min(costs.values()) + slack_us
+
+
 def _route(name: str, plan: Callable[[Scatter, Capabilities, Point], Plan]) -> Route:
-    def is_within(factor: float, slack_us: float, problem: Problem, device: Capabilities) -> bool:
-        costs = _costs_us(problem, device)
-        return costs.get(name, math.inf) <= factor * min(costs.values()) + slack_us
-
-    def is_eligible(problem: Problem, device: Capabilities) -> bool:
-        # Beyond a binding, the faster routes may turn out not to fit. This one always does.
-        is_last_resort = name == "atomic" and bool(atomic.slices_of(Scatter.of(problem), device))
-        return is_last_resort or is_within(2, SLACK_US, problem, device)
-
     return Route(
         name,
         lambda problem, device, point: plan(Scatter.of(problem), device, point),
-        eligible=is_eligible,
-        preferred=partial(is_within, 1, 0),
+        eligible=partial(_is_within, 2, SLACK_US, name),
+        preferred=partial(_is_within, 1, 0, name),
     )
+
+
+def _last_resort(route: Route) -> Route:
+    """Eligible at any cost beyond a binding, where the faster routes may turn out not to fit."""
+
+    def is_eligible(problem: Problem, device: Capabilities) -> bool:
+        return bool(atomic.slices_of(Scatter.of(problem), device)) or route.eligible(problem, device)
+
+    return replace(route, eligible=is_eligible)
 
 
 ROUTES = [
     _route("owned", lambda scatter, device, point: owned.plan(scatter, device, point, split=False)),
     _route("split", lambda scatter, device, point: owned.plan(scatter, device, point, split=True)),
     _route("dealt", dealt.plan),
-    _route("atomic", atomic.plan),
+    _last_resort(_route("atomic", atomic.plan)),
     _route("copy", lambda scatter, device, point: Plan([scatter.sweep("copy")])),
 ]

@@ -5,10 +5,12 @@ from wgslbench.kernel.capabilities import Capabilities
 from wgslbench.kernel.check import Verdict, compare, compare_all
 from wgslbench.kernel.op import FLOATS, NUMBERS, Array, Op, Problem, Tensors, TensorType
 from wgslbench.kernel.plan import Dispatch, Plan, Point, Reach, Route, ceil_div
+from wgslbench.kernel.windows import WINDOW_SLACK_BYTES, padded
 
 __all__ = [
     "FLOATS",
     "NUMBERS",
+    "WINDOW_SLACK_BYTES",
     "Array",
     "Capabilities",
     "Dispatch",
@@ -26,4 +28,5 @@ __all__ = [
     "ceil_div",
     "compare",
     "compare_all",
+    "padded",
 ]

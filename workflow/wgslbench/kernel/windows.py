@@ -10,6 +10,8 @@ from wgslbench.kernel.plan import Dispatch, ceil_div
 # The largest minStorageBufferOffsetAlignment that WebGPU allows.
 OFFSET_ALIGNMENT = 256
 VECTOR_BYTES = 16
+# A window begins and ends on aligned addresses, so it binds up to this much more than it reaches.
+WINDOW_SLACK_BYTES = 2 * OFFSET_ALIGNMENT
 
 
 @dataclass(frozen=True)
