@@ -5,9 +5,9 @@ import pytest
 from wgslbench.gpu.device import open_device
 from wgslbench.gpu.measure import measure
 from wgslbench.kernel import Dispatch, Plan, Problem, TensorType, compare, compare_all
+from wgslbench.kernel.link import link
 from wgslbench.kernel.plugin import Library
 from wgslbench.kernel.points import default_program
-from wgslbench.kernel.program import link
 from wgslbench.kernel.render import Renderer
 
 from tests.support import problem_of

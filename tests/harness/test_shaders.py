@@ -3,7 +3,7 @@
 import pytest
 from wgslbench.errors import Unsupported, UserError
 from wgslbench.kernel import Capabilities, Dispatch, Plan, Problem, TensorType, reflect
-from wgslbench.kernel.program import link
+from wgslbench.kernel.link import link
 from wgslbench.kernel.render import Renderer
 
 

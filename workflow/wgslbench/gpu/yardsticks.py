@@ -8,8 +8,8 @@ from typing import Any
 from wgslbench.gpu.device import Device
 from wgslbench.gpu.executor import Runnable
 from wgslbench.kernel.plan import ceil_div
-from wgslbench.kernel.program import Binding, Program, Step
-from wgslbench.kernel.render import Renderer, Shader
+from wgslbench.kernel.program import Binding, Program, Shader, Step
+from wgslbench.kernel.render import Renderer
 from wgslbench.kernel.windows import OFFSET_ALIGNMENT, VECTOR_BYTES, padded
 
 # Workgroup size and vectors per thread. Which is fastest depends on the size.

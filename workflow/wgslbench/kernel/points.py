@@ -7,10 +7,11 @@ from typing import Any
 
 from wgslbench.errors import Unsupported, describe
 from wgslbench.kernel.capabilities import Capabilities
+from wgslbench.kernel.link import link
 from wgslbench.kernel.op import Problem
 from wgslbench.kernel.plan import Plan, Point, Route
 from wgslbench.kernel.plugin import Kernel
-from wgslbench.kernel.program import Program, link
+from wgslbench.kernel.program import Program
 
 ROUTE = "ROUTE"
 Space = Mapping[str, Sequence[int | str]]

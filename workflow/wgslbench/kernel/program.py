@@ -1,49 +1,78 @@
-"""A program is a plan made concrete for one device: plain WGSL, bindings and workgroup counts."""
+"""A program is one point's plain WGSL, bindings and launches. It is the unit that is cached, measured and exported."""
 
-import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 import xxhash
 
-from wgslbench.errors import Unsupported, UserError, unknown
-from wgslbench.kernel import reflect
 from wgslbench.kernel.capabilities import Capabilities
-from wgslbench.kernel.op import Problem, TensorType
-from wgslbench.kernel.plan import Dispatch, Plan, ceil_div
-from wgslbench.kernel.render import Renderer, Shader
-from wgslbench.kernel.windows import padded, too_large, whole_vectors, windows
+from wgslbench.kernel.op import TensorType
+from wgslbench.kernel.windows import padded, whole_vectors
 
 # Bound after each buffer's data, so that a write past the end lands where the checker sees it.
 GUARD_BYTES = 1024
 
 
 @dataclass(frozen=True)
+class Shader:
+    name: str
+    code: str
+    """Without comments and blank lines, so that editing those changes no cache key."""
+    origins: tuple[str, ...]
+    """`file:line` for each line of `code`."""
+    files: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Binding:
+    """Bytes of an input, an output or scratch, as a storage variable."""
+
     index: int
     buffer: str
     offset: int
     size: int
     writable: bool
+    group: int = 0
+
+
+@dataclass(frozen=True)
+class Uniform:
+    """The contents of a uniform variable, packed by WGSL's layout rules."""
+
+    index: int
+    words: tuple[int, ...]
+    group: int = 0
 
 
 @dataclass(frozen=True)
 class Step:
+    """One dispatch."""
+
     shader: Shader
     bindings: tuple[Binding, ...]
     workgroups: tuple[int, int, int]
+    entry_point: str | None = None
+    """None where the shader has only one."""
+    uniforms: tuple[Uniform, ...] = ()
+    overrides: dict[str, float] = field(default_factory=dict)
+    """Pipeline constants, keyed as WebGPU wants them: by `@id` where there is one, else by name."""
+    label: str = ""
 
 
 @dataclass(frozen=True)
 class Program:
     steps: tuple[Step, ...]
     scratch: dict[str, TensorType]
+    version: Literal[1] = 1
 
     @property
     def digest(self) -> str:
-        """Equal for programs that do the same on the device."""
-        steps = [(step.shader.code, step.bindings, step.workgroups) for step in self.steps]
-        return xxhash.xxh3_64_hexdigest(repr((steps, self.scratch)).encode())
+        """Equal for programs that do the same on the device, whatever their sources and labels are called."""
+        steps = [
+            (step.shader.code, step.bindings, step.workgroups, step.entry_point, step.uniforms, step.overrides)
+            for step in self.steps
+        ]
+        return xxhash.xxh3_64_hexdigest(repr((self.version, steps, self.scratch)).encode())
 
     @property
     def files(self) -> list[str]:
@@ -58,66 +87,3 @@ class Program:
 def buffer_bytes(tensor: TensorType, capabilities: Capabilities) -> int:
     """What to allocate for a tensor: its data, padding and guard."""
     return min(padded(tensor.nbytes) + GUARD_BYTES, whole_vectors(capabilities.max_buffer_bytes))
-
-
-def link(plan: Plan, problem: Problem, capabilities: Capabilities, renderer: Renderer, folder: str) -> Program:
-    """Raises Unsupported if the plan is over the device's limits."""
-    buffers = problem.inputs | problem.outputs | dict(plan.scratch)
-    for name, tensor in buffers.items():
-        _require(f"bytes in {name}", padded(tensor.nbytes), "maxBufferSize", capabilities.max_buffer_bytes)
-    steps = [
-        step
-        for dispatch in plan.dispatches
-        if all(dispatch.grid.values())
-        for step in _steps(dispatch, buffers, capabilities, renderer, folder)
-    ]
-    return Program(tuple(steps), dict(plan.scratch))
-
-
-def _steps(
-    dispatch: Dispatch, buffers: Mapping[str, TensorType], device: Capabilities, renderer: Renderer, folder: str
-) -> Iterator[Step]:
-    tensors = dict(buffers) | {alias: buffers[name] for alias, name in dispatch.aliases.items()}
-    path = renderer.join_path(dispatch.shader, f"{folder}/")
-    for window in windows(dispatch, tensors, device.max_binding_bytes):
-        count = math.prod(len(cells) for cells in window.grid.values())
-        height = ceil_div(count, device.max_workgroups)
-        width = ceil_div(count, height)
-        offsets = {name: window.spans[name].start if name in window.spans else 0 for name in tensors}
-        launch = {"cells": window.grid, "count": count, "width": width, "height": height, "offsets": offsets}
-        shader = renderer.shader(path, {"device": device, "tensors": tensors, "launch": launch, **dispatch.constants})
-        _check_limits(shader.code, height, device)
-        bindings = []
-        for variable in reflect.storage_variables(shader.code):
-            if variable.name not in tensors:
-                raise UserError(f"kernels/{path}: {unknown('buffer', variable.name, tensors)}")
-            span = window.spans.get(variable.name) or _whole(variable, tensors[variable.name], device)
-            buffer = dispatch.aliases.get(variable.name, variable.name)
-            bindings.append(Binding(variable.binding, buffer, span.start, len(span), variable.writable))
-        _require("storage buffers", len(bindings), "maxStorageBuffersPerShaderStage", device.max_storage_buffers)
-        yield Step(shader, tuple(bindings), (width, height, 1))
-
-
-def _whole(variable: reflect.Variable, tensor: TensorType, device: Capabilities) -> range:
-    if padded(tensor.nbytes) > device.max_binding_bytes:
-        raise too_large(variable.name, tensor.nbytes, device.max_binding_bytes)
-    if variable.measures_length:
-        return range(max(ceil_div(tensor.nbytes, 4), 1) * 4)
-    return range(min(buffer_bytes(tensor, device), whole_vectors(device.max_binding_bytes)))
-
-
-def _check_limits(code: str, height: int, device: Capabilities) -> None:
-    offered = {"subgroups": device.subgroups, "shader-f16": device.shader_f16}
-    for feature in sorted(reflect.features(code)):
-        if not offered[feature]:
-            raise Unsupported(f"the device lacks the feature {feature}")
-    _require("rows of workgroups", height, "maxComputeWorkgroupsPerDimension", device.max_workgroups)
-    declared = reflect.Declarations(code)
-    invocations, shared = math.prod(declared.workgroup_shape), declared.workgroup_bytes
-    _require("invocations", invocations, "maxComputeInvocationsPerWorkgroup", device.max_invocations)
-    _require("bytes of workgroup memory", shared, "maxComputeWorkgroupStorageSize", device.max_workgroup_bytes)
-
-
-def _require(what: str, needed: int, limit_name: str, limit: int) -> None:
-    if needed > limit:
-        raise Unsupported(f"needs {needed:,} {what}; {limit_name} is {limit:,}")

@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,8 @@ import xxhash
 from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
 
+from wgslbench.kernel.program import Shader
+
 _MARK = re.compile("\x01[^\x02]*\x02")
 _MARK_OF_CODE = re.compile(r"\x01([^\x02]*)\x02\s*[^\s\x01]")
 _TAG_OR_COMMENT = re.compile(
@@ -22,16 +23,6 @@ _TAG_OR_COMMENT = re.compile(
 _BLOCK_EDGE = re.compile(r"/\*|\*/")
 _DIRECTIVE = re.compile(r"\s*(enable|requires|diagnostic)\b")
 _CAPITALISED = re.compile(r"[A-Z](?<!\w.)\w*")
-
-
-@dataclass(frozen=True)
-class Shader:
-    name: str
-    code: str
-    """Without comments and blank lines, so that editing those changes no cache key."""
-    origins: tuple[str, ...]
-    """`file:line` for each line of `code`."""
-    files: tuple[str, ...]
 
 
 class _MarkOrigins(Extension):
