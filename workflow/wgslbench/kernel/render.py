@@ -3,8 +3,8 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -53,17 +53,17 @@ class _MarkOrigins(Extension):
 class Renderer(jinja2.Environment):
     """Renders the templates under one folder. A line that starts with `#` is a Jinja statement."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, read: Callable[[Path], bytes] = Path.read_bytes) -> None:
+        """Every file is read through `read`, which lets the cache hash the very bytes that are rendered."""
         super().__init__(
-            loader=jinja2.FunctionLoader(lambda name: self._read(name)),
+            loader=jinja2.FunctionLoader(self._source),
             extensions=[_MarkOrigins],
             line_statement_prefix="#",
             undefined=jinja2.StrictUndefined,
             keep_trailing_newline=True,
             auto_reload=False,
         )
-        # Read once, so that a digest is of the very text that is rendered, even if the file is saved meanwhile.
-        self._read = cache(partial(jinja2.FileSystemLoader(folder, encoding="utf-8-sig").get_source, self))
+        self._folder, self._read = folder, cache(read)
         self.globals.update(min=min, max=max, zip=zip)
         self._prefix = folder.name
         self._loaded: set[str] = set()
@@ -78,20 +78,27 @@ class Renderer(jinja2.Environment):
         self._named_by[parent].add(path)
         return path
 
+    def _source(self, name: str) -> tuple[str, str, None]:
+        path = self._folder / name
+        try:
+            return self._read(path).decode("utf-8-sig").replace("\r\n", "\n"), str(path), None
+        except OSError as error:
+            raise jinja2.TemplateNotFound(name, f"cannot read {self._prefix}/{name}: {error.strerror}") from error
+
     def digest(self, name: str) -> str:
         """Of a template, or of why it cannot be read."""
         try:
-            text = self._read(name)[0]
+            text = self._source(name)[0]
         except (OSError, UnicodeError) as error:
             text = f"\0{error}"
         return xxhash.xxh3_64_hexdigest(text.encode())
 
-    def take_dependencies(self) -> list[str]:
-        """Every template that the shaders since the last call may have asked for, whether or not they rendered."""
+    def take_dependencies(self) -> list[Path]:
+        """Every file that the shaders since the last call may have asked for, whether or not they rendered."""
         found, self._rendered = self._rendered, set()
         while more := set().union(*(self._named_by[name] for name in found)) - found:
             found |= more
-        return sorted(found)
+        return [self._folder / name for name in sorted(found)]
 
     def shader(self, name: str, variables: Mapping[str, Any]) -> Shader:
         self._loaded = {name}

@@ -109,7 +109,8 @@ class Workspace:
         with self._planning:
             with _time_limit(PLANNING_LIMIT_S):
                 points = plan_points(case.kernel, case.problem, device.capabilities, case.space)
-            write_json(self.templates_path(case, device), self.library.renderer.take_dependencies())
+            names = [str(path.relative_to(self.library.path)) for path in self.library.renderer.take_dependencies()]
+            write_json(self.templates_path(case, device), names)
             path = self.plan_path(case, device)
             summaries, self._programs[path] = plans.write(path, points)
         return summaries
