@@ -46,6 +46,8 @@ class Problem:
     inputs: dict[str, TensorType]
     attrs: dict[str, Any]
     outputs: dict[str, TensorType] = field(default_factory=dict)
+    in_place: dict[str, str] = field(default_factory=dict)
+    """For each output that holds an input when the plan starts, that input."""
 
     @property
     def nbytes(self) -> int:
