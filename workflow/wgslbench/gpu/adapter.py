@@ -10,7 +10,7 @@ import wgpu
 from wgpu.backends.wgpu_native import _helpers, extras
 
 from wgslbench.errors import UserError
-from wgslbench.gpu import bindings, lavapipe
+from wgslbench.gpu import lavapipe
 from wgslbench.kernel.capabilities import Capabilities
 from wgslbench.store.devices import DeviceInfo
 
@@ -28,7 +28,6 @@ _LIMITS = {
 
 @cache
 def _adapters() -> list[Any]:
-    bindings.speed_up()
     adapters = _enumerate()
     if not adapters and sys.platform == "linux":
         lavapipe.activate()
