@@ -24,9 +24,9 @@ def test_takes_arrays_in_any_layout():
 
 def test_repeated_calls_compile_nothing_and_keep_earlier_results():
     first = wgslbench.run("TopK", {"x": X}, k=2)
-    compiled = open_device("")._compile.cache_info().misses
+    compiled = open_device("").backend._compile.cache_info().misses
     second = wgslbench.run("TopK", {"x": -X}, k=np.int64(2))
-    assert open_device("")._compile.cache_info().misses == compiled
+    assert open_device("").backend._compile.cache_info().misses == compiled
     assert (first["indices"].tolist(), second["indices"].tolist()) == ([[3, 2]] * 3, [[0, 1]] * 3)
 
 

@@ -1,1 +1,1 @@
-"""The only package that imports wgpu."""
+"""Everything that touches a device. Checking, sampling and clocks are written once, above a thin backend."""

@@ -1,161 +1,95 @@
-"""An open device: its pipelines and buffers."""
+"""An open device: its pipelines and buffers, on any backend."""
 
-import re
+import pkgutil
 from collections.abc import Iterable, Iterator
-from functools import cache, cached_property, lru_cache
-from typing import Any
+from functools import cache
 
 import numpy as np
-import wgpu
-from wgpu.backends.wgpu_native import _api
 
-from wgslbench.errors import UserError
-from wgslbench.gpu.adapter import find_adapter, identify
+from wgslbench.errors import UserError, unknown
+from wgslbench.gpu.backend import PAGE_BYTES, TRANSFER_BYTES, Backend, Buffer, CompileError, Pass
 from wgslbench.kernel.op import Array
-from wgslbench.kernel.program import Step
+from wgslbench.kernel.program import Binding, Shader, Step
 from wgslbench.kernel.windows import whole_vectors
 
-# Transfers go in pieces, so that staging never holds a second copy of a large tensor.
-TRANSFER_BYTES = 16 * 2**20
-# wgpu packs buffers end to end. After one of an odd size, the next would start inside a cache line, which makes
-# some kernels half as fast. Browsers align buffers, and whole pages do so here.
-PAGE_BYTES = 4096
-_STORAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
+__all__ = ["Buffer", "CompileError", "Device", "open_device"]
 
-
-class CompileError(UserError):
-    """`line` counts in the plain WGSL of the program's step number `step`."""
-
-    def __init__(self, message: str, step: int, line: int | None) -> None:
-        super().__init__(message)
-        self.step, self.line = step, line
+# Named, so that only the one in use is imported.
+_BACKENDS = {"wgpu": "wgslbench.gpu.wgpu_backend:WgpuBackend"}
+_PATTERN_BYTES = 4 * 2**20
+_TOUCH = "@group(0) @binding(0) var<storage, read_write> word: u32; @compute @workgroup_size(1) fn main() { word++; }"
 
 
 class Device:
-    def __init__(self, adapter_text: str, without: frozenset[str]) -> None:
-        self._adapter = find_adapter(adapter_text)
-        self.info = identify(self._adapter, without)
-        self._compile = lru_cache(maxsize=512)(self._compile_uncached)
-        self._patterns: dict[int, Any] = {}
+    def __init__(self, backend: Backend) -> None:
+        self.backend, self.info = backend, backend.info
+        self._patterns: dict[int, Buffer] = {}
 
-    @cached_property
-    def wgpu(self) -> Any:
-        """Opened on first use: identifying the adapter is much quicker."""
-        wanted = {
-            "subgroup": self.info.capabilities.subgroups,
-            "shader-f16": self.info.capabilities.shader_f16,
-            "timestamp-query": self.info.timestamps,
-        }
-        return self._adapter.request_device_sync(required_features=[name for name in wanted if wanted[name]])
+    def warm_up(self) -> None:
+        """Make each call that a measurement needs, since wgpu's first uses add up to most of a second."""
+        buffer = self.buffer(4)
+        self.backend.tile(self.buffer(4), buffer, 0)
+        self.write(buffer, [np.zeros(1, np.uint32)])
+        step = Step(Shader("touch", _TOUCH, (), ()), (Binding(0, "word", 0, 4, True),), (1, 1, 1))
+        bound = self.backend.bind([step], {"word": buffer})
+        self.backend.submit(self.backend.encode([Pass(bound, timed=self.info.timestamps)]))
+        self.read_all(buffer, 4)
+        self.wait()
+        buffer.destroy()
 
-    @cached_property
-    def tick_ns(self) -> float:
-        return float(_api.libf.wgpuQueueGetTimestampPeriod(self.wgpu.queue._internal))
-
-    def pipeline(self, step: Step, number: int = 0) -> tuple[Any, Any]:
-        """The step's pipeline and bind group layout."""
+    def pipeline(self, step: Step, number: int = 0) -> None:
+        """Compile a program's step number `number`, unless that was done before."""
         try:
-            return self._compile(step.shader.code, tuple((item.index, item.writable) for item in step.bindings))
-        except wgpu.GPUValidationError as error:
-            raise _compile_error(str(error), number) from None
+            self.backend.compile(step)
+        except CompileError as error:
+            raise CompileError(str(error), number, error.line) from None
 
-    def _compile_uncached(self, code: str, bindings: tuple[tuple[int, bool], ...]) -> tuple[Any, Any]:
-        entries = [
-            {
-                "binding": index,
-                "visibility": "COMPUTE",
-                "buffer": {"type": "storage" if writable else "read-only-storage"},
-            }
-            for index, writable in bindings
-        ]
-        layout = self.wgpu.create_bind_group_layout(entries=entries)
-        pipeline = self.wgpu.create_compute_pipeline(
-            layout=self.wgpu.create_pipeline_layout(bind_group_layouts=[layout]),
-            compute={"module": self.wgpu.create_shader_module(code=code)},
-        )
-        return pipeline, layout
-
-    def buffer(self, nbytes: int) -> Any:
-        size = min(nbytes + -nbytes % PAGE_BYTES, whole_vectors(self.info.capabilities.max_buffer_bytes))
-        return self.wgpu.create_buffer(size=size, usage=_STORAGE)
-
-    def submit(self, encoder: Any) -> None:
-        self.wgpu.queue.submit([encoder.finish()])
+    def buffer(self, nbytes: int) -> Buffer:
+        limit = whole_vectors(self.info.capabilities.max_buffer_bytes)
+        return self.backend.buffer(min(nbytes + -nbytes % PAGE_BYTES, limit))
 
     def wait(self) -> None:
-        self.wgpu._poll_wait()
+        self.backend.wait()
 
-    def fill(self, buffer: Any, byte: int, start: int = 0) -> None:
+    def fill(self, buffer: Buffer, byte: int, start: int = 0) -> None:
         if byte not in self._patterns:
-            pattern = np.full(2**22, byte, np.uint8)
-            self._patterns[byte] = self.wgpu.create_buffer_with_data(data=pattern, usage=_STORAGE)
-        source, encoder = self._patterns[byte], self.wgpu.create_command_encoder()
-        for offset in range(start, buffer.size, source.size):
-            encoder.copy_buffer_to_buffer(source, 0, buffer, offset, min(source.size, buffer.size - offset))
-        self.submit(encoder)
+            self._patterns[byte] = self.buffer(_PATTERN_BYTES)
+            self.write(self._patterns[byte], [np.full(_PATTERN_BYTES, byte, np.uint8)])
+        self.backend.tile(self._patterns[byte], buffer, start)
 
-    def write(self, buffer: Any, blocks: Iterable[Array]) -> None:
+    def write(self, buffer: Buffer, blocks: Iterable[Array]) -> None:
         """Every block but the last must be a whole number of words."""
         offset = 0
         for block in blocks:
             data = np.ascontiguousarray(block).reshape(-1).view(np.uint8)
             for start in range(0, data.size, TRANSFER_BYTES):
-                if offset:
-                    self.wgpu.queue.submit([])
-                    self.wait()
                 piece = data[start : start + TRANSFER_BYTES]
-                self.wgpu.queue.write_buffer(
-                    buffer, offset, np.pad(piece, (0, -piece.size % 4)) if piece.size % 4 else piece
-                )
+                self.backend.write(buffer, offset, np.pad(piece, (0, -piece.size % 4)) if piece.size % 4 else piece)
                 offset += piece.size
 
-    def read(self, buffer: Any, nbytes: int) -> Iterator[Array]:
+    def read(self, buffer: Buffer, nbytes: int) -> Iterator[Array]:
         """The first `nbytes`, a whole number of words, in pieces. Each is valid until the next is asked for."""
         for offset in range(0, nbytes, TRANSFER_BYTES):
-            size = min(TRANSFER_BYTES, nbytes - offset)
-            encoder = self.wgpu.create_command_encoder()
-            encoder.copy_buffer_to_buffer(buffer, offset, self._staging, 0, size)
-            self.submit(encoder)
-            self._staging.map_sync("READ_NOSYNC", 0, size)
-            try:
-                yield np.frombuffer(self._staging.read_mapped(0, size, copy=False), np.uint8)
-            finally:
-                self._staging.unmap()
+            with self.backend.read(buffer, offset, min(TRANSFER_BYTES, nbytes - offset)) as piece:
+                yield piece
 
-    def read_all(self, buffer: Any, nbytes: int) -> Array:
+    def read_all(self, buffer: Buffer, nbytes: int) -> Array:
         return self.read_into(buffer, np.empty(nbytes + -nbytes % 4, np.uint8))[:nbytes]
 
-    def read_into(self, buffer: Any, data: Array) -> Array:
+    def read_into(self, buffer: Buffer, data: Array) -> Array:
         """Fill `data`, whose bytes are a whole number of words."""
         for index, piece in enumerate(self.read(buffer, data.size)):
             data[index * TRANSFER_BYTES :][: piece.size] = piece
         return data
 
-    @cached_property
-    def _staging(self) -> Any:
-        return self.wgpu.create_buffer(size=TRANSFER_BYTES, usage=wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST)
 
-
-_opened = cache(Device)
-
-
-def open_device(adapter_text: str = "", without: frozenset[str] = frozenset()) -> Device:
+def open_device(adapter_text: str = "", without: frozenset[str] = frozenset(), runtime: str = "wgpu") -> Device:
     """The same device for the same request, however its arguments are spelled."""
-    return _opened(adapter_text, without)
+    return _open(adapter_text, without, runtime)
 
 
-def _compile_error(report: str, step: int) -> CompileError:
-    """Reduce the compiler's drawing of an error to its words and the line that it points at."""
-    rows = [row.strip() for row in report.splitlines()]
-    numbered = [re.match(r"(\d+) │ [│╭ ]*(.*)", row) for row in rows]
-    pointed = [
-        source for source, below in zip(numbered, rows[1:], strict=False) if source and re.match(r"│[│ ]*\^", below)
-    ]
-    source = next(iter(pointed or filter(None, numbered)), None)
-    words = [
-        re.sub(r"^(Shader '' |= )", "", row)
-        for row, is_source in zip(rows, numbered, strict=True)
-        if row and not is_source and not re.match(r"[┌│·]|Validation Error|Caused by|In wgpu", row)
-    ]
-    message = "; ".join(dict.fromkeys(words)) + (f" in `{source[2]}`" if source else "")
-    return CompileError(message, step, int(source[1]) if source else None)
+@cache
+def _open(adapter_text: str, without: frozenset[str], runtime: str) -> Device:
+    if runtime not in _BACKENDS:
+        raise UserError(unknown("runtime", runtime, _BACKENDS))
+    return Device(pkgutil.resolve_name(_BACKENDS[runtime])(adapter_text, without))

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
-from typing import Any
 
+from wgslbench.gpu.backend import Buffer, Pass
 from wgslbench.gpu.device import Device
 from wgslbench.kernel.op import Array, Problem, Tensors, TensorType
 from wgslbench.kernel.program import Program, buffer_bytes
 
 
-def allocate(device: Device, types: Mapping[str, TensorType], owner: ExitStack) -> dict[str, Any]:
+def allocate(device: Device, types: Mapping[str, TensorType], owner: ExitStack) -> dict[str, Buffer]:
     """Buffers that are freed as soon as `owner` closes."""
     buffers = {}
     for name, tensor in types.items():
@@ -21,35 +21,16 @@ def allocate(device: Device, types: Mapping[str, TensorType], owner: ExitStack) 
 class Runnable:
     """A compiled program on its buffers, scratch included."""
 
-    def __init__(self, device: Device, program: Program, buffers: Mapping[str, Any]) -> None:
+    def __init__(self, device: Device, program: Program, buffers: Mapping[str, Buffer]) -> None:
         self.device = device
-        self._steps = []
         for number, step in enumerate(program.steps):
-            pipeline, layout = device.pipeline(step, number)
-            entries = [
-                {
-                    "binding": item.index,
-                    "resource": {"buffer": buffers[item.buffer], "offset": item.offset, "size": item.size},
-                }
-                for item in step.bindings
-            ]
-            self._steps.append(
-                (pipeline, device.wgpu.create_bind_group(layout=layout, entries=entries), step.workgroups)
-            )
-
-    def encode(self, encoder: Any, repeats: int = 1, timestamp_writes: Any = None) -> None:
-        """One pass that runs the whole program `repeats` times, each dispatch waiting for the one before."""
-        compute = encoder.begin_compute_pass(timestamp_writes=timestamp_writes)
-        for pipeline, bind_group, workgroups in self._steps * repeats:
-            compute.set_pipeline(pipeline)
-            compute.set_bind_group(0, bind_group)
-            compute.dispatch_workgroups(*workgroups)
-        compute.end()
+            device.pipeline(step, number)
+        self.dispatches = len(program.steps)
+        self.bound = device.backend.bind(program.steps, buffers)
 
     def submit(self) -> None:
-        encoder = self.device.wgpu.create_command_encoder()
-        self.encode(encoder)
-        self.device.submit(encoder)
+        backend = self.device.backend
+        backend.submit(backend.encode([Pass(self.bound)]))
 
 
 def as_tensor(data: Array, tensor: TensorType) -> Array:
@@ -63,6 +44,8 @@ def execute(device: Device, program: Program, problem: Problem, inputs: Tensors)
         runnable = Runnable(device, program, buffers)
         for name, array in inputs.items():
             device.write(buffers[name], [array])
+        for name, source in problem.in_place.items():
+            device.write(buffers[name], [inputs[source]])
         runnable.submit()
         return {
             name: as_tensor(device.read_all(buffers[name], tensor.nbytes), tensor)
