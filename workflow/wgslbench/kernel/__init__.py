@@ -3,7 +3,8 @@
 from wgslbench.errors import InvalidProblem, Unsupported
 from wgslbench.kernel.capabilities import Capabilities
 from wgslbench.kernel.check import Verdict, compare, compare_all
-from wgslbench.kernel.op import FLOATS, NUMBERS, Array, Op, Problem, Tensors, TensorType
+from wgslbench.kernel.dtypes import FLOATS, NUMBERS, Array, TensorType
+from wgslbench.kernel.op import Op, Problem, Tensors
 from wgslbench.kernel.plan import Dispatch, Plan, Point, Reach, Route, ceil_div
 from wgslbench.kernel.windows import WINDOW_SLACK_BYTES, padded
 

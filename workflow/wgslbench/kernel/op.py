@@ -1,42 +1,23 @@
 """An op's contract: the tensors and attributes that it takes, and the outputs that follow from them."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from wgslbench.errors import InvalidProblem, unknown
+from wgslbench.errors import InvalidProblem, UserError, unknown
+from wgslbench.kernel.dtypes import DTYPES as DTYPES
+from wgslbench.kernel.dtypes import NARROWED, whole_range
+from wgslbench.kernel.dtypes import Array as Array
+from wgslbench.kernel.dtypes import TensorType as TensorType
 
-Array = NDArray[Any]
 Tensors = Mapping[str, Array]
 
-FLOATS = ("float32", "float16")
-NUMBERS = (*FLOATS, "int32", "uint32", "int16", "int8", "uint8")
-DTYPES = (*NUMBERS, "bool", "int64")
 MAX_RANK = 8
 # Shaders index with u32, and the last workgroup may count past the end.
 MAX_ELEMENTS = 2**31 - 1
-
-
-@dataclass(frozen=True)
-class TensorType:
-    shape: tuple[int, ...]
-    dtype: str
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def itemsize(self) -> int:
-        return np.dtype(self.dtype).itemsize
-
-    @property
-    def nbytes(self) -> int:
-        return self.size * self.itemsize
 
 
 @dataclass(frozen=True)
@@ -73,7 +54,7 @@ class Op:
 
     name: str
     inputs: Mapping[str, tuple[str, ...]]
-    """The dtypes that each input may have. An int64 input reaches the kernel as int32."""
+    """The dtypes that each input may have. A 64-bit input reaches the kernel as 32 bits, unless it is `wide`."""
     infer: Callable[[Problem], dict[str, TensorType]]
     """The outputs' types. Raises InvalidProblem for what the op does not accept."""
     attrs: Mapping[str, Any] = field(default_factory=dict)
@@ -82,42 +63,121 @@ class Op:
     """Required integers, such as TopK's k."""
     validate: Callable[[Problem, Tensors], None] = lambda problem, inputs: None
     """Raises InvalidProblem for data that has no answer."""
+    optional: tuple[str, ...] = ()
+    """Inputs that a call may leave out, and outputs that it may do without."""
+    variadic: str | None = None
+    """The input that is given any number of times, as `x0`, `x1`, ... for `x`."""
+    in_place: Mapping[str, str] = field(default_factory=dict)
+    """For each output that holds an input when the plan starts, that input."""
+    wide: tuple[str, ...] = ()
+    """The 64-bit tensors that stay so on the device, as pairs of words with the low one first."""
+    generate: Mapping[str, Callable[[Problem, np.random.Generator], Array]] = field(default_factory=dict)
+    """What makes an input for which a case names no data, such as valid indices."""
 
-    def problem(self, inputs: Mapping[str, TensorType], attrs: Mapping[str, Any]) -> Problem:
-        """Check a call against this contract, fill in defaults and infer the outputs."""
-        _check_names("inputs", "input", inputs, required=tuple(self.inputs), known=tuple(self.inputs))
+    def __post_init__(self) -> None:
+        for keyword in ("args", "optional", "wide"):
+            if isinstance(name := getattr(self, keyword), str):
+                # `("bias")` lacks its comma, and means no tuple of four letters.
+                object.__setattr__(self, keyword, (name,) if name else ())
+        for keyword, names in (("variadic", filter(None, [self.variadic])), ("generate", self.generate)):
+            for name in names:
+                if name not in self.inputs:
+                    raise UserError(f"{self.name}: {keyword}: {unknown('input', name, self.inputs)}")
+        for name in self.in_place.values():
+            if self.declared(name) not in self.inputs:
+                raise UserError(f"{self.name}: in_place: {unknown('input', name, self.inputs)}")
+
+    def problem(
+        self, inputs: Mapping[str, TensorType], attrs: Mapping[str, Any], outputs: Collection[str] | None = None
+    ) -> Problem:
+        """Check a call against this contract, fill in defaults and infer the outputs.
+
+        With `outputs`, the optional ones that it does not name are left out.
+        """
+        known = self._input_names(inputs)
+        required = tuple(name for name in known if self.declared(name) not in self.optional)
+        _check_names("inputs", "input", inputs, required, known)
         _check_names("attrs", "attribute", attrs, required=self.args, known=(*self.attrs, *self.args))
         examples = dict.fromkeys(self.args, 0) | dict(self.attrs)
         problem = Problem(
-            {name: self._device_type(name, inputs[name]) for name in self.inputs},
+            {name: self._device_type(name, inputs[name]) for name in known if name in inputs},
             {name: _typed(name, attrs.get(name, example), example) for name, example in examples.items()},
         )
-        return replace(problem, outputs=self.infer(problem))
+        inferred = self._inferred(problem)
+        _check_names("outputs", "output", outputs or (), required=(), known=tuple(inferred))
+        unwanted = set() if outputs is None else set(self.optional) - set(outputs)
+        problem = replace(problem, outputs={name: kind for name, kind in inferred.items() if name not in unwanted})
+        if not problem.outputs:
+            raise InvalidProblem("outputs", "there is none, so there would be nothing to check")
+        return replace(problem, in_place=self._in_place(problem))
+
+    def declared(self, name: str) -> str:
+        """The name under which `inputs` lists a tensor: `x` for the variadic `x2`."""
+        is_numbered = self.variadic and name.startswith(self.variadic) and name[len(self.variadic) :].isdecimal()
+        return str(self.variadic) if is_numbered and name not in self.inputs else name
+
+    def _input_names(self, given: Collection[str]) -> tuple[str, ...]:
+        count = max(sum(self.declared(name) == self.variadic for name in given), 1)
+        numbered = [f"{self.variadic}{number}" for number in range(count)]
+        return tuple(each for name in self.inputs for each in (numbered if name == self.variadic else [name]))
 
     def _device_type(self, name: str, tensor: TensorType) -> TensorType:
-        if tensor.dtype not in self.inputs[name]:
+        allowed = self.inputs[self.declared(name)]
+        if tensor.dtype not in ((allowed,) if isinstance(allowed, str) else allowed):
             cause = "64-bit data is not supported" if tensor.dtype.endswith("64") else "not supported"
-            allowed = ", ".join(self.inputs[name])
-            raise InvalidProblem(f"inputs.{name}.dtype", f"{tensor.dtype}: {cause}; {self.name} takes {allowed}")
-        if len(tensor.shape) > MAX_RANK:
-            raise InvalidProblem(f"inputs.{name}.shape", f"rank {len(tensor.shape)} is over the limit of {MAX_RANK}")
-        if math.prod(max(extent, 1) for extent in tensor.shape) > MAX_ELEMENTS:
-            raise InvalidProblem(f"inputs.{name}.shape", f"over the limit of {MAX_ELEMENTS:,} elements")
-        return replace(tensor, dtype="int32") if tensor.dtype == "int64" else tensor
+            listed = allowed if isinstance(allowed, str) else ", ".join(allowed)
+            raise InvalidProblem(f"inputs.{name}.dtype", f"{tensor.dtype}: {cause}; {self.name} takes {listed}")
+        _check_shape(f"inputs.{name}.shape", tensor.shape)
+        is_wide = name in self.wide or self.declared(name) in self.wide
+        return tensor if is_wide else replace(tensor, dtype=NARROWED.get(tensor.dtype, tensor.dtype))
+
+    def _inferred(self, problem: Problem) -> dict[str, TensorType]:
+        """As plain data, whether `infer` gave lists or NumPy's integers."""
+        outputs = {}
+        for name, tensor in self.infer(problem).items():
+            if name in problem.inputs:
+                raise InvalidProblem(
+                    f"outputs.{name}", "an input has this name; give the output its own, and use in_place"
+                )
+            outputs[name] = TensorType(tuple(map(int, tensor.shape)), np.dtype(tensor.dtype).name)
+            _check_shape(f"outputs.{name}.shape", outputs[name].shape)
+        for keyword, names in (("in_place", self.in_place), ("wide", self.wide)):
+            known = [*outputs, *self.optional, *([*self.inputs, *problem.inputs] if keyword == "wide" else [])]
+            for name in names:
+                if name not in known:
+                    raise UserError(f"{self.name}: {keyword}: {unknown('tensor', name, known)}")
+        return outputs
+
+    def _in_place(self, problem: Problem) -> dict[str, str]:
+        pairs = {y: x for y, x in self.in_place.items() if y in problem.outputs and x in problem.inputs}
+        for output, source in pairs.items():
+            ours, theirs = problem.outputs[output], problem.inputs[source]
+            if (ours.size, ours.dtype) != (theirs.size, theirs.dtype):
+                cause = f"{ours.dtype} {list(ours.shape)} cannot hold {source}, {theirs.dtype} {list(theirs.shape)}"
+                raise InvalidProblem(f"outputs.{output}", f"in_place: {cause}")
+        return pairs
 
 
-def to_device_type(name: str, array: Array) -> Array:
-    """Narrow int64 to int32, which is all that WGSL has."""
-    if array.dtype != np.int64:
+def to_device_type(name: str, array: Array, dtype: str | None = None) -> Array:
+    """Narrow 64-bit integers to 32 bits, unless `dtype`, the input's type in the problem, keeps them wide."""
+    dtype = dtype or NARROWED.get(array.dtype.name, array.dtype.name)
+    if array.dtype.name == dtype:
         return array
-    narrowed = array.astype(np.int32)
-    if (lost := array[narrowed != array]).size:
-        raise InvalidProblem(f"inputs.{name}", f"{lost[0]} is out of range: it does not fit in int32")
-    return narrowed
+    low, high = whole_range(dtype)
+    if (lost := array[(array < low) | (array > high)]).size:
+        raise InvalidProblem(f"inputs.{name}", f"{lost[0]} is out of range: it does not fit in {dtype}")
+    return array.astype(dtype)
+
+
+def _check_shape(field: str, shape: tuple[int, ...]) -> None:
+    if len(shape) > MAX_RANK:
+        raise InvalidProblem(field, f"rank {len(shape)} is over the limit of {MAX_RANK}")
+    if math.prod(max(extent, 1) for extent in shape) > MAX_ELEMENTS:
+        raise InvalidProblem(field, f"over the limit of {MAX_ELEMENTS:,} elements")
 
 
 def _check_names(
-    section: str, kind: str, given: Mapping[str, Any], required: tuple[str, ...], known: tuple[str, ...]
+    section: str, kind: str, given: Collection[str], required: tuple[str, ...], known: tuple[str, ...]
 ) -> None:
     for name in given:
         if name not in known:
@@ -131,11 +191,11 @@ def _typed(name: str, value: Any, example: Any) -> Any:
     """`value` as plain Python data of the type that `example` has."""
     plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     if example is None or isinstance(example, list | tuple):
-        expected = "a list of integers"
+        expected = "a list" if example else "a list of integers"
         if plain is None and example is None:
             return None
         if isinstance(plain, list | tuple):
-            return [_typed(name, item, 0) for item in plain]
+            return [_typed(name, item, example[0] if example else 0) for item in plain]
     elif isinstance(example, str):
         expected = "a string"
         if isinstance(plain, str):

@@ -40,8 +40,8 @@ def windows(dispatch: Dispatch, buffers: Mapping[str, TensorType], limit: int) -
         first = reach.start + sum(grid[axis][0] * stride for axis, stride in reach.strides.items())
         last = reach.start + sum(grid[axis][-1] * stride for axis, stride in reach.strides.items())
         # One vector of slack, for loads that round their address down.
-        start = max(min(first, tensor.size) * tensor.itemsize - VECTOR_BYTES, 0)
-        stop = min(last + reach.extent, tensor.size) * tensor.itemsize
+        start = max(min(first, tensor.size) * tensor.bits // 8 - VECTOR_BYTES, 0)
+        stop = ceil_div(min(last + reach.extent, tensor.size) * tensor.bits, 8)
         return range(start - start % OFFSET_ALIGNMENT, padded(stop))
 
     def cut(grid: dict[str, range]) -> Iterator[Window]:

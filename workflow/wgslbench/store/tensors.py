@@ -17,17 +17,20 @@ FORMAT_VERSION = 1
 ROW_GROUP = 2**22
 # Random data does not compress, and without these Parquet runs at the speed of the disk.
 _PLAIN = {"compression": "none", "use_dictionary": False, "write_statistics": False}
+# Parquet lacks these types, so their bits are stored, and the field's metadata names the type.
+_AS_BITS = {"bfloat16": "uint16", "int4": "uint8", "uint4": "uint8"}
 
 
 def write_blocks(path: Path, types: Mapping[str, TensorType], blocks: Iterable[Tensors]) -> None:
     """Each block continues some of the columns; the others are null in its rows."""
     header = {"version": FORMAT_VERSION, "shapes": {name: tensor.shape for name, tensor in types.items()}}
-    columns = [pa.field(name, pa.from_numpy_dtype(tensor.dtype), len(types) > 1) for name, tensor in types.items()]
+    columns = [_field(name, tensor.dtype, nullable=len(types) > 1) for name, tensor in types.items()]
     schema = pa.schema(columns, {"wgslbench": json.dumps(header)})
     with atomic(path) as partial, pq.ParquetWriter(partial, schema, **_PLAIN) as writer:
         for block in blocks:
             rows = len(next(iter(block.values())))
-            arrays = [block.get(column.name, None) for column in columns]
+            stored = {name: data.view(_AS_BITS.get(data.dtype.name, data.dtype)) for name, data in block.items()}
+            arrays = [stored.get(column.name) for column in columns]
             filled = [pa.nulls(rows, c.type) if a is None else a for a, c in zip(arrays, columns, strict=True)]
             writer.write_table(pa.table(filled, schema=schema), row_group_size=ROW_GROUP)
 
@@ -48,10 +51,11 @@ def write_failure(path: Path, message: str) -> None:
 
 def read_blocks(path: Path, name: str) -> Iterator[Array]:
     with _open(path) as file:
+        dtype = _dtype(file.schema_arrow.field(name))
         for group in range(file.num_row_groups):
             column = file.read_row_group(group, [name], use_threads=False).column(0)
             if not column.null_count:
-                yield column.to_numpy()
+                yield column.to_numpy().view(dtype)
 
 
 def read_tensors(path: Path) -> dict[str, Array]:
@@ -59,12 +63,21 @@ def read_tensors(path: Path) -> dict[str, Array]:
         schema = file.schema_arrow
     tensors = {}
     for name, shape in json.loads(schema.metadata[b"wgslbench"])["shapes"].items():
-        flat, start = np.empty(math.prod(shape), schema.field(name).type.to_pandas_dtype()), 0
+        flat, start = np.empty(math.prod(shape), _dtype(schema.field(name))), 0
         for block in read_blocks(path, name):
             flat[start : start + block.size] = block
             start += block.size
         tensors[name] = flat.reshape(shape)
     return tensors
+
+
+def _field(name: str, dtype: str, nullable: bool) -> pa.Field:
+    metadata = {"dtype": dtype} if dtype in _AS_BITS else None
+    return pa.field(name, pa.from_numpy_dtype(_AS_BITS.get(dtype, dtype)), nullable, metadata)
+
+
+def _dtype(field: pa.Field) -> str:
+    return str(field.metadata[b"dtype"].decode() if field.metadata else np.dtype(field.type.to_pandas_dtype()))
 
 
 def _open(path: Path) -> pq.ParquetFile:

@@ -1,0 +1,71 @@
+"""The element types, and how each lies in a device's buffer."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+FLOATS = ("float32", "float16")
+NUMBERS = (*FLOATS, "int32", "uint32", "int16", "int8", "uint8")
+# Two to a byte, the first in the low half, as in ONNX.
+NIBBLES = ("int4", "uint4")
+# What a 64-bit input becomes unless its op keeps it wide.
+NARROWED = {"int64": "int32", "uint64": "uint32"}
+DTYPES = (*NUMBERS, "uint16", "bool", "bfloat16", *NIBBLES, *NARROWED)
+
+
+@dataclass(frozen=True)
+class TensorType:
+    shape: tuple[int, ...]
+    dtype: str
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def bits(self) -> int:
+        """Of one element on the device."""
+        return 4 if self.dtype in NIBBLES else 8 * self.itemsize
+
+    @property
+    def itemsize(self) -> int:
+        """The bytes of one element in NumPy, and on the device for all but the 4-bit types."""
+        return np.dtype(self.dtype).itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """On the device."""
+        return (self.size * self.bits + 7) // 8
+
+
+def is_float(dtype: str) -> bool:
+    return "float" in dtype
+
+
+def whole_range(dtype: str) -> tuple[int, int]:
+    """The least and the greatest value of a type that is no float."""
+    return (0, 1) if dtype == "bool" else (int(ml_dtypes.iinfo(dtype).min), int(ml_dtypes.iinfo(dtype).max))
+
+
+def to_bytes(array: Array) -> Array:
+    """The flat uint8 array that the device holds. Blocks of a 4-bit tensor must be even in size, but for the last."""
+    data = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+    if array.dtype.name not in NIBBLES:
+        return data
+    packed = data[::2] & 0xF
+    packed[: data.size // 2] |= data[1::2] << 4
+    return packed
+
+
+def from_bytes(data: Array, tensor: TensorType) -> Array:
+    """The tensor at the start of a flat uint8 array. It shares that memory, unless it had to be unpacked."""
+    data = data[: tensor.nbytes]
+    if tensor.dtype in NIBBLES:
+        data = np.stack([data & 0xF, data >> 4], axis=1).reshape(-1)[: tensor.size]
+    return data.view(tensor.dtype).reshape(tensor.shape)
