@@ -1,14 +1,19 @@
 """Compare a kernel's outputs with the reference."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
+import ml_dtypes
 import numpy as np
 
-from wgslbench.kernel.op import Array, Problem, Tensors
+from wgslbench.errors import UserError
+from wgslbench.kernel.dtypes import NIBBLES, Array, is_float
+from wgslbench.kernel.op import Problem, Tensors
 
 # Small enough that the temporaries stay in the CPU's cache.
 BLOCK = 2**16
+# Among the expected tensors, this before an output's name marks the answer that the case file gives for it.
+ANSWER = "answer:"
 
 
 @dataclass(frozen=True)
@@ -16,12 +21,18 @@ class Verdict:
     max_error: float = 0.0
     """The largest absolute difference; infinite where only one side is NaN."""
     fault: str | None = None
+    compared: frozenset[int] = field(default=frozenset(), compare=False, repr=False)
+    """The `id` of each array that went into it through `compare`."""
 
     @staticmethod
     def worst(verdicts: Iterable["Verdict"]) -> "Verdict":
         verdicts = list(verdicts)
         faults = "; ".join(verdict.fault for verdict in verdicts if verdict.fault)
-        return Verdict(max((verdict.max_error for verdict in verdicts), default=0.0), faults or None)
+        compared = frozenset[int]().union(*(verdict.compared for verdict in verdicts))
+        return Verdict(max((verdict.max_error for verdict in verdicts), default=0.0), faults or None, compared)
+
+
+Check = Callable[[Problem, Tensors, Tensors], Verdict]
 
 
 def compare(
@@ -40,7 +51,9 @@ def compare(
     Any NaN then matches any other, and -0 matches +0.
     """
     exact = atol is None and not rtol and not np.any(ulps)
-    ours, theirs = actual.reshape(-1), expected.reshape(-1)
+    ours, theirs = (_unpacked(array).reshape(-1) for array in (actual, expected))
+    if ours.size != theirs.size:
+        raise ValueError(f"{name} has {ours.size:,} elements, but is compared with {theirs.size:,}")
     slack, units = (np.broadcast_to(np.reshape(part, -1), ours.shape) for part in (0 if atol is None else atol, ulps))
     max_error, count, first = 0.0, 0, 0
     with np.errstate(all="ignore"):
@@ -62,7 +75,7 @@ def compare(
                 first = first if count else start + int(wrong.argmax())
                 count += int(wrong.sum())
     if not count:
-        return Verdict(max_error)
+        return Verdict(max_error, compared=frozenset([] if np.may_share_memory(actual, expected) else [id(actual)]))
     position = [int(index) for index in np.unravel_index(first, actual.shape)]
     fault = f"{name}{position} is {ours[first]!s}, expected {theirs[first]!s} ({count:,} of {ours.size:,} wrong)"
     return Verdict(max_error, fault)
@@ -73,7 +86,56 @@ def compare_all(problem: Problem, actual: Tensors, expected: Tensors) -> Verdict
     return Verdict.worst(compare(name, actual[name], expected[name]) for name in problem.outputs)
 
 
+def judge(check: Check, problem: Problem, actual: Tensors, expected: Tensors) -> Verdict:
+    """Hold `actual` to the reference, and to the case's own answers. An output that `check` ignores must match exactly."""
+    reference = {name: array for name, array in expected.items() if not name.startswith(ANSWER)}
+    answers = {name.removeprefix(ANSWER): array for name, array in expected.items() if name.startswith(ANSWER)}
+    verdict = _check_all(check, problem, actual, reference)
+    if answers and not verdict.fault and (fault := _check_all(check, problem, actual, reference | answers).fault):
+        return Verdict(verdict.max_error, f"against the case's own answer, {fault}")
+    return verdict
+
+
+def _check_all(check: Check, problem: Problem, actual: Tensors, expected: Tensors) -> Verdict:
+    verdict = check(problem, dict(actual), dict(expected))
+    if not isinstance(verdict, Verdict):
+        raise UserError(f"check.py must return a Verdict, as `compare` does, not {type(verdict).__name__}")
+    verdicts = [verdict]
+    for name in problem.outputs:
+        if verdict.fault or id(actual[name]) in verdict.compared:
+            continue
+        exact = compare(name, actual[name], expected[name])
+        if exact.fault and _ignores(check, problem, actual, expected, name):
+            verdicts.append(Verdict(exact.max_error, f"{exact.fault}; check.py ignores {name}, so its bits must match"))
+    return Verdict.worst(verdicts)
+
+
+def _ignores(check: Check, problem: Problem, actual: Tensors, expected: Tensors, name: str) -> bool:
+    """Whether the check also passes nonsense for this output. That it fetches the output proves nothing."""
+    output = actual[name]
+    if is_float(output.dtype.name):
+        # Finite, since a careless comparison with NaN passes.
+        far = float(ml_dtypes.finfo(output.dtype).max) / 4
+        nonsense = np.where(output > 0, -far, far).astype(output.dtype)
+    else:
+        nonsense = np.asarray(~_unpacked(output)).astype(output.dtype)
+    try:
+        with np.errstate(all="ignore"):
+            return not check(problem, {**actual, name: nonsense}, dict(expected)).fault
+    except Exception:
+        # It used the nonsense, say as an index.
+        return False
+
+
+def _unpacked(array: Array) -> Array:
+    """NumPy does little arithmetic on the 4-bit types."""
+    return array.astype(np.int8) if array.dtype.name in NIBBLES else array
+
+
 def _distance(got: Array, want: Array) -> Array:
+    if got.itemsize == 8 and got.dtype.kind in "iu" and want.dtype == got.dtype:
+        # As floats, large neighbours would be equal.
+        return np.asarray((np.maximum(got, want) - np.minimum(got, want)).view(np.uint64), np.float64)
     error: Array = np.abs(np.subtract(got, want, dtype=np.result_type(got, want, np.float32)))
     if not np.isfinite(error.max(initial=0)):
         # An expected value beyond the output type's range is met by that type's infinity.
@@ -84,7 +146,7 @@ def _distance(got: Array, want: Array) -> Array:
 
 def _last_place(want: Array, got: Array) -> Array:
     """One unit in the last place of `got`'s type, at the size of `want`."""
-    info = np.finfo(got.dtype)
+    info = ml_dtypes.finfo(got.dtype)
     exponent = np.frexp(np.maximum(np.abs(want), info.smallest_normal))[1]
-    unit: Array = np.ldexp(np.float32(info.eps / 2), exponent)
+    unit: Array = np.ldexp(np.float32(info.eps) / 2, exponent)
     return unit
