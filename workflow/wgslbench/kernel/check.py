@@ -3,11 +3,10 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-import ml_dtypes
 import numpy as np
 
 from wgslbench.errors import UserError
-from wgslbench.kernel.dtypes import NIBBLES, Array, is_float
+from wgslbench.kernel.dtypes import NIBBLES, Array, float_info, is_float
 from wgslbench.kernel.op import Problem, Tensors
 
 # Small enough that the temporaries stay in the CPU's cache.
@@ -51,9 +50,8 @@ def compare(
     Any NaN then matches any other, and -0 matches +0.
     """
     exact = atol is None and not rtol and not np.any(ulps)
-    ours, theirs = (_unpacked(array).reshape(-1) for array in (actual, expected))
-    if ours.size != theirs.size:
-        raise ValueError(f"{name} has {ours.size:,} elements, but is compared with {theirs.size:,}")
+    ours = _unpacked(actual).reshape(-1)
+    theirs = np.broadcast_to(_unpacked(expected).reshape(-1), ours.shape)
     slack, units = (np.broadcast_to(np.reshape(part, -1), ours.shape) for part in (0 if atol is None else atol, ulps))
     max_error, count, first = 0.0, 0, 0
     with np.errstate(all="ignore"):
@@ -87,7 +85,7 @@ def compare_all(problem: Problem, actual: Tensors, expected: Tensors) -> Verdict
 
 
 def judge(check: Check, problem: Problem, actual: Tensors, expected: Tensors) -> Verdict:
-    """Hold `actual` to the reference, and to the case's own answers. An output that `check` ignores must match exactly."""
+    """Hold `actual` to the reference and the case's own answers. Outputs that `check` ignores must match exactly."""
     reference = {name: array for name, array in expected.items() if not name.startswith(ANSWER)}
     answers = {name.removeprefix(ANSWER): array for name, array in expected.items() if name.startswith(ANSWER)}
     verdict = _check_all(check, problem, actual, reference)
@@ -115,7 +113,7 @@ def _ignores(check: Check, problem: Problem, actual: Tensors, expected: Tensors,
     output = actual[name]
     if is_float(output.dtype.name):
         # Finite, since a careless comparison with NaN passes.
-        far = float(ml_dtypes.finfo(output.dtype).max) / 4
+        far = float(float_info(output.dtype).max) / 4
         nonsense = np.where(output > 0, -far, far).astype(output.dtype)
     else:
         nonsense = np.asarray(~_unpacked(output)).astype(output.dtype)
@@ -146,7 +144,7 @@ def _distance(got: Array, want: Array) -> Array:
 
 def _last_place(want: Array, got: Array) -> Array:
     """One unit in the last place of `got`'s type, at the size of `want`."""
-    info = ml_dtypes.finfo(got.dtype)
+    info = float_info(got.dtype)
     exponent = np.frexp(np.maximum(np.abs(want), info.smallest_normal))[1]
     unit: Array = np.ldexp(np.float32(info.eps) / 2, exponent)
     return unit

@@ -9,6 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+# Like NumPy's, but they also know the types that ml_dtypes adds.
+float_info: Any = ml_dtypes.finfo
+_integer_info: Any = ml_dtypes.iinfo
 
 FLOATS = ("float32", "float16")
 NUMBERS = (*FLOATS, "int32", "uint32", "int16", "int8", "uint8")
@@ -50,7 +53,7 @@ def is_float(dtype: str) -> bool:
 
 def whole_range(dtype: str) -> tuple[int, int]:
     """The least and the greatest value of a type that is no float."""
-    return (0, 1) if dtype == "bool" else (int(ml_dtypes.iinfo(dtype).min), int(ml_dtypes.iinfo(dtype).max))
+    return (0, 1) if dtype == "bool" else (int(_integer_info(dtype).min), int(_integer_info(dtype).max))
 
 
 def to_bytes(array: Array) -> Array:
