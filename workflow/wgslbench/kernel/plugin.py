@@ -5,7 +5,7 @@ import importlib
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -45,6 +45,19 @@ def plain_name(op: str) -> str:
     return op.rpartition(".")[2].replace("_", "").lower()
 
 
+def op_folders(workspace: Path) -> list[str]:
+    return sorted(file.parent.name for file in workspace.glob("kernels/*/plan.py"))
+
+
+def find_folder(op: str, folders: Collection[str]) -> str | None:
+    """By folder or by ONNX name: `top_k`, `TopK` and `ai.onnx.TopK` all find `kernels/topk`."""
+    return next((folder for folder in folders if plain_name(folder) == plain_name(op.strip())), None)
+
+
+def unknown_op(op: str, folders: Collection[str]) -> str:
+    return unknown("op", op.rpartition(".")[2], folders)
+
+
 class Library:
     """A workspace's kernels as they are now. After an edit, make a new one."""
 
@@ -56,15 +69,12 @@ class Library:
         # A package name of its own keeps edited modules apart from those imported before.
         self._package = f"wgslbench_kernels_{xxhash.xxh3_64_hexdigest(f'{self.path}{self.digest}'.encode())}"
         sys.modules.setdefault(self._package, ModuleType(self._package)).__path__ = [str(self.path)]
-        folders = sorted(file.parent.name for file in self.path.glob("*/plan.py"))
-        self.kernels = {folder: Kernel(self, folder) for folder in folders}
+        self.kernels = {folder: Kernel(self, folder) for folder in op_folders(workspace)}
 
-    def find(self, name: str) -> "Kernel":
-        """By folder or by ONNX name: `top_k`, `TopK` and `ai.onnx.TopK` all find `kernels/topk`."""
-        for folder, kernel in self.kernels.items():
-            if plain_name(folder) == plain_name(name):
-                return kernel
-        raise UserError(unknown("op", name.rpartition(".")[2], self.kernels))
+    def find(self, op: str) -> "Kernel":
+        if not (folder := find_folder(op, self.kernels)):
+            raise UserError(unknown_op(op, self.kernels))
+        return self.kernels[folder]
 
     def load(self, module: str) -> ModuleType:
         # Bytecode is trusted by date and size, so it could hide an edit: write none.

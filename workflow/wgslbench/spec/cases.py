@@ -1,123 +1,62 @@
-"""Load and validate the files under `cases/`."""
+"""Check a listed case against its op. This runs the op's code."""
 
-import json
 import math
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
-from pydantic import ValidationError
-
-from wgslbench.errors import InvalidProblem, UserError, describe, unknown
+from wgslbench.errors import InvalidProblem, UserError, unknown
 from wgslbench.kernel.op import Problem, TensorType
 from wgslbench.kernel.plugin import Kernel, Library
 from wgslbench.kernel.points import ROUTE, Space
 from wgslbench.spec import formulas
-from wgslbench.spec.schema import MAX_TUNABLE_VALUE, CaseFile, CaseSpec
+from wgslbench.spec.listing import ListedCase, list_cases
+from wgslbench.spec.schema import MAX_TUNABLE_VALUE, CaseSpec
 from wgslbench.spec.tensors import Recipe, recipe
 
-MAX_FILE_BYTES = 32 * 2**20
 MAX_POINTS = 1024
-UNTIMED_PRESET = "correctness"
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class Case(ListedCase):
     kernel: Kernel
-    spec: CaseSpec
-    file: str
-    """Relative to the workspace."""
-    suite: str
     problem: Problem
     recipes: dict[str, Recipe]
-    space: Space
-    """What the case file lays over the kernel's own tunable space."""
     metric_bytes: float
-
-    @property
-    def name(self) -> str:
-        return self.spec.name
 
     @property
     def op(self) -> str:
         return self.kernel.op.name
 
-    @property
-    def timed(self) -> bool:
-        return self.spec.preset != UNTIMED_PRESET
+    @cached_property
+    def space(self) -> Space:
+        """What the case file lays over the kernel's own tunable space. This loads the planner."""
+        return _checked_space(self.tunable_space, self.kernel)
 
-    def blame(self, cause: object) -> str:
-        return _located(self.file, self.name, cause)
+
+def resolve(listed: ListedCase, kernel: Kernel) -> Case:
+    """Raises InvalidProblem for a fault of the case, and anything for one of the op."""
+    spec, folder = listed.spec, (kernel.library.workspace / listed.file).parent
+    inputs = {name: TensorType(tensor.shape, tensor.dtype) for name, tensor in spec.inputs.items()}
+    problem = kernel.op.problem(inputs, spec.attrs | spec.args)
+    _check_outputs(spec, problem)
+    recipes = {name: recipe(name, tensor, folder) for name, tensor in spec.inputs.items()}
+    return Case(
+        **vars(listed), kernel=kernel, problem=problem, recipes=recipes, metric_bytes=_metric_bytes(spec, problem)
+    )
 
 
 def load_cases(library: Library) -> list[Case]:
     """Raises UserError, naming the file, case, field and cause of the first fault."""
-    cases: dict[tuple[str, str], Case] = {}
-    for path in sorted((library.workspace / "cases").rglob("*.json")):
-        # Editors and macOS leave hidden companions, such as `._topk.json`.
-        if any(part.startswith(".") for part in path.relative_to(library.workspace).parts):
-            continue
-        for case in load_file(path, library):
-            first = cases.setdefault((case.op, case.name), case)
-            if first is not case:
-                raise UserError(case.blame(f"name: duplicate; {first.file} has a {case.op} case of this name"))
-    return list(cases.values())
-
-
-def load_file(path: Path, library: Library) -> Iterator[Case]:
-    file = path.relative_to(library.workspace).as_posix()
-    document = _parse(path, file)
-    try:
-        kernel = library.find((document.op or path.stem).strip())
-    except UserError as error:
-        raise UserError(f"{file}: op: {error}") from error
-    op = kernel.op
-    suite = "/".join(path.relative_to(library.workspace / "cases").parts[:-1]) or "main"
-    for spec in document.cases:
+    listing, cases = list_cases(library.workspace), []
+    listing.require_sound()
+    for listed in listing.cases:
         try:
-            inputs = {name: TensorType(tensor.shape, tensor.dtype) for name, tensor in spec.inputs.items()}
-            problem = op.problem(inputs, spec.attrs | spec.args)
-            _check_outputs(spec, problem)
-            recipes = {name: recipe(name, tensor, path.parent) for name, tensor in spec.inputs.items()}
-            space = _checked_space(document.tunable_space | spec.tunable_space, kernel)
-            metric_bytes = _metric_bytes(spec, problem)
-        except Exception as error:
-            raise UserError(_located(file, spec.name, describe(error, library.workspace))) from error
-        yield Case(kernel, spec, file, suite, problem, recipes, space, metric_bytes)
-
-
-def _located(file: str, case: object, cause: object) -> str:
-    return f"{file}: case {case!r}: {cause}"
-
-
-def _parse(path: Path, file: str) -> CaseFile:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise ValueError(f"over the limit of {MAX_FILE_BYTES >> 20} MiB; keep large tensors in .npy files")
-        raw = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
-    except (ValueError, RecursionError, OSError) as error:
-        raise UserError(f"{file}: bad JSON: {error}") from error
-    try:
-        return CaseFile.model_validate(raw)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        place, cause = list(fault["loc"]), fault["msg"].removeprefix("Value error, ")
-        cause = "must be a JSON object" if fault["type"] == "model_type" else cause
-        if place[:1] != ["cases"] or len(place) < 2:
-            raise UserError(f"{file}: {'.'.join(map(str, place)) or 'top level'}: {cause}") from error
-        given = raw["cases"][place[1]]
-        name = given.get("name") if isinstance(given, dict) else None
-        field = ".".join(map(str, place[2:]))
-        raise UserError(_located(file, name or int(place[1]) + 1, f"{field}: {cause}" if field else cause)) from error
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} is given twice")
-    return members
+            cases.append(resolve(listed, library.kernels[listed.folder]))
+            cases[-1].space  # noqa: B018
+        except InvalidProblem as error:
+            raise UserError(listed.blame(error)) from error
+    return cases
 
 
 def _check_outputs(spec: CaseSpec, problem: Problem) -> None:
