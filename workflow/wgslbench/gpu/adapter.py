@@ -1,8 +1,7 @@
-"""Choose an adapter, and say what it can do."""
+"""Choose one of wgpu's adapters, and say what it can do."""
 
+import re
 import sys
-from collections.abc import Collection
-from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -15,15 +14,6 @@ from wgslbench.kernel.capabilities import Capabilities
 from wgslbench.store.devices import DeviceInfo
 
 _BEST_FIRST = ["DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU"]
-# wgpu does not enforce all limits, so planners get these and `link` checks them.
-_LIMITS = {
-    "max_invocations": "max-compute-invocations-per-workgroup",
-    "max_workgroup_bytes": "max-compute-workgroup-storage-size",
-    "max_workgroups": "max-compute-workgroups-per-dimension",
-    "max_storage_buffers": "max-storage-buffers-per-shader-stage",
-    "max_binding_bytes": "max-storage-buffer-binding-size",
-    "max_buffer_bytes": "max-buffer-size",
-}
 
 
 @cache
@@ -59,22 +49,16 @@ def _description(adapter: Any) -> str:
     return f"{info['device']} ({info['description']}, {info['backend_type']}, {kind})"
 
 
-def identify(adapter: Any, without: Collection[str]) -> DeviceInfo:
-    """`without` may hold "subgroups", "f16", "timestamps" and "limits", which stands for WebGPU's defaults."""
-    capabilities = Capabilities(
-        subgroups="subgroup" in adapter.features and "subgroups" not in without,
-        shader_f16="shader-f16" in adapter.features and "f16" not in without,
-    )
-    limits = {name: adapter.limits[limit] for name, limit in _LIMITS.items()}
-    if "limits" in without:
-        limits = {name: min(value, getattr(capabilities, name)) for name, value in limits.items()}
+def identify(adapter: Any) -> DeviceInfo:
+    features = ["subgroups" if name == "subgroup" else name for name in adapter.features]
+    limits = {re.sub(r"-(\w)", lambda part: part[1].upper(), name): value for name, value in adapter.limits.items()}
     return DeviceInfo(
         adapter=adapter.info["device"],
         backend=adapter.info["backend_type"],
         driver=adapter.info["description"],
-        wgpu=wgpu.__version__,
+        runtime="wgpu",
+        runtime_version=wgpu.__version__,
         software=adapter.info["adapter_type"] == "CPU",
-        timestamps="timestamp-query" in adapter.features and "timestamps" not in without,
-        capabilities=replace(capabilities, **limits),
-        restrictions="+".join(sorted(without)),
+        timestamps="timestamp-query" in features,
+        capabilities=Capabilities.of(features, limits),
     )

@@ -1,13 +1,14 @@
 """An open device: its pipelines and buffers, on any backend."""
 
 import pkgutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 
 import numpy as np
 
 from wgslbench.errors import UserError, unknown
 from wgslbench.gpu.backend import PAGE_BYTES, TRANSFER_BYTES, Backend, Buffer, CompileError, Pass
+from wgslbench.kernel.dtypes import to_bytes
 from wgslbench.kernel.op import Array
 from wgslbench.kernel.program import Binding, Shader, Step
 from wgslbench.kernel.windows import whole_vectors
@@ -21,8 +22,8 @@ _TOUCH = "@group(0) @binding(0) var<storage, read_write> word: u32; @compute @wo
 
 
 class Device:
-    def __init__(self, backend: Backend) -> None:
-        self.backend, self.info = backend, backend.info
+    def __init__(self, backend: Backend, without: Collection[str] = ()) -> None:
+        self.backend, self.info = backend, backend.info.without(without)
         self._patterns: dict[int, Buffer] = {}
 
     def warm_up(self) -> None:
@@ -61,7 +62,7 @@ class Device:
         """Every block but the last must be a whole number of words."""
         offset = 0
         for block in blocks:
-            data = np.ascontiguousarray(block).reshape(-1).view(np.uint8)
+            data = to_bytes(block)
             for start in range(0, data.size, TRANSFER_BYTES):
                 piece = data[start : start + TRANSFER_BYTES]
                 self.backend.write(buffer, offset, np.pad(piece, (0, -piece.size % 4)) if piece.size % 4 else piece)
@@ -92,4 +93,4 @@ def open_device(adapter_text: str = "", without: frozenset[str] = frozenset(), r
 def _open(adapter_text: str, without: frozenset[str], runtime: str) -> Device:
     if runtime not in _BACKENDS:
         raise UserError(unknown("runtime", runtime, _BACKENDS))
-    return Device(pkgutil.resolve_name(_BACKENDS[runtime])(adapter_text, without))
+    return Device(pkgutil.resolve_name(_BACKENDS[runtime])(adapter_text), without)

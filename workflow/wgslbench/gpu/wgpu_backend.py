@@ -21,9 +21,9 @@ _Layout = tuple[tuple[int, int, str], ...]
 
 
 class WgpuBackend:
-    def __init__(self, adapter_text: str, without: frozenset[str]) -> None:
+    def __init__(self, adapter_text: str) -> None:
         self._adapter = find_adapter(adapter_text)
-        self.info = identify(self._adapter, without)
+        self.info = identify(self._adapter)
         self._compile = lru_cache(maxsize=512)(self._compile_uncached)
 
     @cached_property

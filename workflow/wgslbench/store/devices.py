@@ -1,13 +1,22 @@
 """A device's identity and capabilities. They are stored, so that planning needs no GPU."""
 
-from dataclasses import asdict, dataclass
+import json
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from wgslbench.errors import UserError
 from wgslbench.kernel.capabilities import Capabilities
 from wgslbench.store.files import digest, read_json, slug, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+RUNTIMES = ("wgpu", "dawn", "browser")
+# Stored results lie under a key made of these, so the list is fixed. The adapter and its driver imply the others.
+_KEYED_CAPABILITIES = (
+    *("subgroups", "shader_f16", "max_invocations", "max_workgroup_bytes"),
+    *("max_workgroups", "max_storage_buffers", "max_binding_bytes", "max_buffer_bytes"),
+)
 
 
 @dataclass(frozen=True)
@@ -15,36 +24,75 @@ class DeviceInfo:
     adapter: str
     backend: str
     driver: str
-    wgpu: str
+    runtime: str
+    """One of RUNTIMES."""
+    runtime_version: str
     software: bool
     timestamps: bool
     capabilities: Capabilities
     restrictions: str = ""
-    """What was switched off on request, as in `--config without=...`."""
+    """What was switched off, as in `--config without=...`."""
 
     @property
     def label(self) -> str:
         """The `device` column. Whatever makes figures incomparable shows in it."""
-        notes = [self.backend, self.driver, f"wgpu {self.wgpu}", self.restrictions and f"without {self.restrictions}"]
+        runtime = f"{self.runtime} {self.runtime_version}"
+        notes = [self.backend, self.driver, runtime, self.restrictions and f"without {self.restrictions}"]
         return f"{'software: ' if self.software else ''}{self.adapter} [{', '.join(filter(None, notes))}]"
 
     @property
     def key(self) -> str:
-        return digest(asdict(self))
+        fields = asdict(self)
+        runtime, version = fields.pop("runtime"), fields.pop("runtime_version")
+        capabilities = {name: fields["capabilities"][name] for name in _KEYED_CAPABILITIES}
+        return digest(fields | {runtime: version, "capabilities": capabilities})
 
     @property
     def folder(self) -> str:
         return f"{slug(self.adapter)[:24]}-{self.key}"
+
+    @property
+    def row(self) -> dict[str, Any]:
+        """For the table `devices`."""
+        return vars(self) | {
+            "device": self.label,
+            "wgpu": self.runtime_version if self.runtime == "wgpu" else None,
+            "capabilities": json.dumps(vars(self.capabilities)),
+        }
+
+    def without(self, words: Collection[str]) -> "DeviceInfo":
+        """`words` may hold "subgroups", "f16", "timestamps" and "limits", which stands for WebGPU's defaults."""
+        own = self.capabilities
+        ceiling = (Capabilities() if "limits" in words else own).limits
+        capabilities = replace(
+            Capabilities.of((), {name: min(value, ceiling[name]) for name, value in own.limits.items()}),
+            subgroups=own.subgroups and "subgroups" not in words,
+            shader_f16=own.shader_f16 and "f16" not in words,
+        )
+        return replace(
+            self,
+            timestamps=self.timestamps and "timestamps" not in words,
+            capabilities=capabilities,
+            restrictions="+".join(sorted({*words, *filter(None, self.restrictions.split("+"))})),
+        )
 
     def save(self, path: Path) -> None:
         write_json(path, {"version": FORMAT_VERSION, **asdict(self)})
 
     @staticmethod
     def load(path: Path) -> "DeviceInfo | None":
-        if not (stored := read_json(path)):
+        """None if the file is absent or damaged: the next run on that device writes it again."""
+        try:
+            stored = read_json(path)
+            if stored.pop("version") == 1:
+                stored |= {"runtime": "wgpu", "runtime_version": stored.pop("wgpu")}
+            capabilities = {
+                name: tuple(value) if isinstance(value, list) else value
+                for name, value in stored["capabilities"].items()
+            }
+            return DeviceInfo(**stored | {"capabilities": Capabilities(**capabilities)})  # type: ignore[arg-type]
+        except (AttributeError, KeyError, TypeError):
             return None
-        del stored["version"]
-        return DeviceInfo(**stored | {"capabilities": Capabilities(**stored["capabilities"])})
 
 
 def choose_device(labels: set[str], text: str) -> str:
