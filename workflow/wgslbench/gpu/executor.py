@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 from wgslbench.gpu.backend import Buffer, Pass
 from wgslbench.gpu.device import Device
+from wgslbench.kernel.dtypes import from_bytes
 from wgslbench.kernel.op import Array, Problem, Tensors, TensorType
 from wgslbench.kernel.program import Program, buffer_bytes
 
@@ -34,7 +35,7 @@ class Runnable:
 
 
 def as_tensor(data: Array, tensor: TensorType) -> Array:
-    return data[: tensor.nbytes].view(tensor.dtype).reshape(tensor.shape)
+    return from_bytes(data, tensor)
 
 
 def execute(device: Device, program: Program, problem: Problem, inputs: Tensors) -> dict[str, Array]:
