@@ -1,42 +1,40 @@
 """A software Vulkan driver for Linux machines that have none, installed without root."""
 
-import asyncio
 import ctypes
 import os
-import shutil
-import sys
-
-import platformdirs
-from filelock import FileLock
+from functools import partial
+from pathlib import Path
 
 from wgslbench.errors import UserError
+from wgslbench.store.downloads import download, install_from_conda_forge
 
 PACKAGES = ["mesa-lavapipe >=26", "libvulkan-loader"]
 
 
 def activate() -> None:
-    """Make conda-forge's lavapipe this process's only Vulkan driver, fetching it on first use."""
-    cache = platformdirs.user_cache_path("wgslbench", ensure_exists=True)
-    prefix, complete = cache / "lavapipe", cache / "lavapipe" / "complete"
-    with FileLock(cache / "lavapipe.lock"):
-        if not complete.exists():
-            print(f"No Vulkan driver found: fetching lavapipe, a software one, into {prefix}", file=sys.stderr)
-            shutil.rmtree(prefix, ignore_errors=True)
-            try:
-                asyncio.run(_install(str(prefix)))
-            except Exception as error:
-                advice = "Install a Vulkan driver, such as the package mesa-vulkan-drivers"
-                raise UserError(f"cannot fetch lavapipe from conda-forge: {error}. {advice}") from error
-            complete.touch()
+    """Make conda-forge's lavapipe this process's only Vulkan driver."""
+    prefix = _fetch()
     # Loaded first, this is the library that wgpu finds when it asks for the loader by name.
     ctypes.CDLL(str(prefix / "lib" / "libvulkan.so.1"))
-    os.environ["VK_DRIVER_FILES"] = str(next(prefix.glob("share/vulkan/icd.d/lvp*.json")))
-    for filter_name in ("VK_LOADER_DRIVERS_SELECT", "VK_LOADER_DRIVERS_DISABLE"):
-        os.environ.pop(filter_name, None)
+    os.environ.update(_selection(prefix))
 
 
-async def _install(prefix: str) -> None:
-    import rattler
+def environment() -> dict[str, str]:
+    """The variables that make it another process's only Vulkan driver."""
+    prefix = _fetch()
+    libraries = filter(None, [str(prefix / "lib"), os.environ.get("LD_LIBRARY_PATH")])
+    return _selection(prefix) | {"LD_LIBRARY_PATH": os.pathsep.join(libraries)}
 
-    records = await rattler.solve(["conda-forge"], PACKAGES, virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, target_prefix=prefix, show_progress=False)
+
+def _selection(prefix: Path) -> dict[str, str]:
+    driver = str(next(prefix.glob("share/vulkan/icd.d/lvp*.json")))
+    return {"VK_DRIVER_FILES": driver, "VK_LOADER_DRIVERS_SELECT": "", "VK_LOADER_DRIVERS_DISABLE": ""}
+
+
+def _fetch() -> Path:
+    notice = "No Vulkan driver found: fetching lavapipe, a software one,"
+    try:
+        return download("lavapipe", notice, partial(install_from_conda_forge, PACKAGES))
+    except Exception as error:
+        advice = "Install a Vulkan driver, such as the package mesa-vulkan-drivers"
+        raise UserError(f"cannot fetch lavapipe from conda-forge: {error}. {advice}") from error
