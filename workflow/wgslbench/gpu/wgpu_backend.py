@@ -10,6 +10,7 @@ import numpy as np
 import wgpu
 from wgpu.backends.wgpu_native import _api
 
+from wgslbench import wgsl
 from wgslbench.gpu.adapter import find_adapter, identify
 from wgslbench.gpu.backend import MAX_TIMED_PASSES, PAGE_BYTES, TRANSFER_BYTES, Buffer, CompileError, Pass
 from wgslbench.kernel.op import Array
@@ -129,6 +130,8 @@ class WgpuBackend:
         )
         try:
             return self._compile(step.shader.code, step.entry_point, tuple(step.overrides.items()), layout)
+        except wgsl.WgslError as error:
+            raise CompileError(str(error), 0, error.line) from None
         except wgpu.GPUValidationError as error:
             raise _compile_error(str(error)) from None
 
@@ -145,7 +148,7 @@ class WgpuBackend:
             )
             for number in range(1 + max((group for group, _, _ in layout), default=-1))
         ]
-        module = self._device.create_shader_module(code=code)
+        module = self._device.create_shader_module(code=wgsl.for_wgpu(code, entry_point, dict(overrides)))
         pipeline = self._device.create_compute_pipeline(
             layout=self._device.create_pipeline_layout(bind_group_layouts=layouts),
             compute={"module": module, "entry_point": entry_point, "constants": dict(overrides)},
