@@ -1,9 +1,12 @@
 """Errors whose message is all that the user needs: they are shown without a traceback."""
 
 import difflib
+import sysconfig
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+
+_LIBRARIES = (Path(__file__).parent, *map(sysconfig.get_path, ("stdlib", "purelib", "platlib", "scripts")))
 
 
 class UserError(Exception):
@@ -24,6 +27,10 @@ class Unsupported(UserError):
     """A valid problem or point that this device cannot run. The message names the limit."""
 
 
+class WriteError(UserError):
+    """A file could not be written. It is no fault of a case, so it ends the run."""
+
+
 def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     """Say that `name` is no known `kind`, and offer the nearest match."""
     choices = {choice.lower(): choice for choice in known}
@@ -33,15 +40,25 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
 
 
 def describe(error: BaseException, workspace: Path) -> str:
-    """One line for an exception, led by the innermost line of the workspace's kernels that it passed."""
+    """One line for an exception, led by the user's line that it came from."""
     if isinstance(error, UserError):
         return str(error)
-    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+    frames = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     cause = str(error)
     if isinstance(error, SyntaxError):
-        places.append((error.filename or "", error.lineno))
+        frames.append((error.filename or "", error.lineno))
         cause = error.msg
-    for file, line in reversed(places):
-        if Path(file).is_relative_to(workspace / "kernels"):
-            return f"{Path(file).relative_to(workspace).as_posix()}:{line}: {type(error).__name__}: {cause}"
-    return f"{type(error).__name__}: {cause}"
+    return ": ".join(filter(None, (locate(frames, workspace), type(error).__name__, cause)))
+
+
+def locate(frames: Sequence[tuple[str, int | None]], workspace: Path) -> str:
+    """`file:line` of a stack's innermost frame in `kernels/`, and of one in the user's other files below that."""
+    places: list[str] = []
+    for file, line in reversed(frames):
+        path = Path(file)
+        in_kernels = path.is_relative_to(workspace / "kernels")
+        if in_kernels or (not places and path.is_file() and not any(map(path.is_relative_to, _LIBRARIES))):
+            places.append(f"{path.relative_to(workspace) if path.is_relative_to(workspace) else path}:{line}")
+        if in_kernels:
+            break
+    return ": ".join(reversed(places))
