@@ -6,7 +6,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from wgslbench.errors import UserError
-from wgslbench.worker.parent import WorkerSlot
+from wgslbench.worker.pool import WorkerSlot
 
 if TYPE_CHECKING:
     from wgslbench.flow.session import Session
@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 def open_session(workflow: Any, config: dict[str, Any]) -> "Session":
     # The worker imports wgpu while this process imports the rest.
-    worker = WorkerSlot(preload="wgslbench.gpu.jobs" if workflow.is_main_process else None)
+    worker = WorkerSlot()
+    if workflow.is_main_process:
+        worker.start("wgslbench.gpu.jobs")
     # Imports and plans make many objects and little garbage. Searching them often would slow every run.
     gc.freeze()
     gc.set_threshold(100_000)

@@ -21,7 +21,8 @@ from wgslbench.store.devices import DeviceInfo
 from wgslbench.store.measurements import Outcome
 from wgslbench.store.results import Subject
 from wgslbench.store.workspace import Workspace
-from wgslbench.worker.parent import Worker, WorkerLost, WorkerSlot
+from wgslbench.worker.parent import Worker, WorkerLost
+from wgslbench.worker.pool import WorkerSlot
 
 # Long enough to fetch the software driver, or to compile a peer.
 SET_UP_LIMIT_S = 900

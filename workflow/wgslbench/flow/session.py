@@ -26,7 +26,7 @@ from wgslbench.store.files import digest, is_whole_parquet, lock_workspace
 from wgslbench.store.measurements import Attempt
 from wgslbench.store.results import Subject, all_files, current_attempts
 from wgslbench.store.workspace import Workspace, harness_digest
-from wgslbench.worker.parent import WorkerSlot
+from wgslbench.worker.pool import WorkerSlot
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -1,7 +1,9 @@
 """The worker's side: call the functions that the parent names, and die with the parent."""
 
+import faulthandler
 import gc
 import os
+import pickle
 import pkgutil
 import queue
 import signal
@@ -9,9 +11,9 @@ import sys
 import threading
 import traceback
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, NoReturn
 
-from wgslbench.errors import UserError
+from wgslbench.errors import UserError, WriteError
 
 _parents: list[Connection] = []
 
@@ -22,16 +24,25 @@ def announce(activity: str | None) -> None:
         parent.send(("activity", activity))
 
 
+def tell(text: str) -> None:
+    """Show the user a line. What a worker prints is hidden."""
+    for parent in _parents:
+        parent.send(("notice", text))
+    if not _parents:
+        print(text, file=sys.stderr, flush=True)
+
+
 def serve() -> None:
     parent = Connection(int(sys.argv[1]))
     _parents.append(parent)
-    requests: queue.SimpleQueue[tuple[str, tuple[Any, ...]]] = queue.SimpleQueue()
+    _show_stack_on_death()
+    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
     def listen() -> None:
         # The connection closes however the parent ends, and this thread sees it even while a shader hangs.
         try:
             while True:
-                requests.put(parent.recv())
+                requests.put(parent.recv_bytes())
         finally:
             os.killpg(0, signal.SIGKILL)
 
@@ -40,13 +51,32 @@ def serve() -> None:
     gc.disable()
     pkgutil.resolve_name(sys.argv[2])
     gc.freeze()
+    gc.set_threshold(100_000)
     gc.enable()
     while True:
-        function, arguments = requests.get()
-        try:
-            parent.send(("result", pkgutil.resolve_name(function)(*arguments)))
-        except UserError as error:
-            parent.send(("refusal", str(error)))
-        except Exception as error:
-            traceback.print_exc()
-            parent.send(("crash", f"{type(error).__name__}: {' '.join(str(error).split())}"))
+        parent.send(_answer(parent, *pickle.loads(requests.get())))
+
+
+def _answer(parent: Connection, name: str, arguments: tuple[Any, ...]) -> tuple[str, Any]:
+    try:
+        function = pkgutil.resolve_name(name)
+        parent.send(("begun", None))
+        return "result", function(*arguments)
+    except UserError as error:
+        return "refusal", (isinstance(error, WriteError), str(error))
+    except Exception as error:
+        traceback.print_exc()
+        return "crash", f"{type(error).__name__}: {' '.join(str(error).split())}"
+
+
+def _show_stack_on_death() -> None:
+    """The parent finds the user's line in it. Before it kills a worker, it asks for the stack by SIGUSR1."""
+    faulthandler.enable()
+    faulthandler.register(signal.SIGUSR1)
+    leave = os._exit
+
+    def leave_with_stack(status: int) -> NoReturn:
+        faulthandler.dump_traceback()
+        leave(status)
+
+    os._exit = leave_with_stack

@@ -1,28 +1,51 @@
-"""The workflow's side of the worker process."""
+"""The workflow's side of a worker process."""
 
 import atexit
+import codecs
 import os
+import re
 import signal
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from contextlib import suppress
 from multiprocessing import Pipe
+from pathlib import Path
 from typing import Any
 
-from wgslbench.errors import UserError
+import psutil
 
+from wgslbench.errors import UserError, WriteError, locate
+
+# Long enough to fetch the software driver, or to compile a peer.
+SET_UP_LIMIT_S = 900
+POLL_S = 0.05
+# Below this share of free memory the system starts to kill processes, and it may pick the wrong one.
+MEMORY_RESERVE = 0.05
 _SERVE = "from wgslbench.worker.child import serve; serve()"
+_STACK_START = re.compile(r"Fatal Python error|(?:Current t|T)hread 0x")
+_FRAME = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
 
 
 class WorkerLost(Exception):
     """The call hung or crashed, and the worker is gone. Trying again may go better."""
 
-    def __init__(self, status: str, message: str, activity: str | None) -> None:
-        super().__init__(message)
+    def __init__(self, status: str, cause: str, activity: str | None, output: str = "") -> None:
+        super().__init__(cause)
         self.status, self.activity = status, activity
+        # faulthandler lists the innermost frame first, and escapes all but ASCII.
+        found = [
+            (codecs.decode(file, "unicode_escape"), int(line), name) for file, line, name in _FRAME.findall(output)
+        ]
+        self._frames = found[::-1]
+
+    def place(self, workspace: Path) -> str:
+        """The line of the user's Python that was running, if any was."""
+        return locate([(file, line) for file, line, _ in self._frames], workspace)
+
+    def was_importing(self, workspace: Path) -> bool:
+        return bool(locate([(file, line) for file, line, name in self._frames if name == "<module>"], workspace))
 
 
 class Worker:
@@ -30,7 +53,7 @@ class Worker:
 
     def __init__(self, preload: str = "wgslbench") -> None:
         """`preload` is a module for it to import while the parent gets ready."""
-        self._output = tempfile.TemporaryFile()  # noqa: SIM115
+        self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self._connection, theirs = Pipe()
         with theirs:
             self._process = subprocess.Popen(
@@ -51,25 +74,33 @@ class Worker:
 
     def call(self, timeout_s: float, function: str, *arguments: Any) -> Any:
         """The result of `module:name`. Raises the UserError that it raised, or WorkerLost."""
-        deadline, activity = time.monotonic() + timeout_s, None
+        deadline, activity = time.monotonic() + SET_UP_LIMIT_S, None
+        self._output.truncate(0)
         try:
             self._connection.send((function, arguments))
-            while self._connection.poll(max(deadline - time.monotonic(), 0)):
+            while time.monotonic() < deadline:
+                if not self._connection.poll(POLL_S):
+                    if self._exhausts_memory():
+                        raise self._killed("error", "ran out of memory", activity)
+                    continue
                 kind, content = self._connection.recv()
                 if kind == "result":
                     return content
                 if kind == "refusal":
-                    raise UserError(content)
+                    raise (WriteError if content[0] else UserError)(content[1])
                 if kind == "crash":
                     # The device may be lost, so the next call gets a new one.
                     self.stop()
                     raise WorkerLost("error", content, activity)
-                activity = content
+                if kind == "begun":
+                    deadline = time.monotonic() + timeout_s
+                elif kind == "notice":
+                    print(content, file=sys.stderr, flush=True)
+                else:
+                    activity = content
         except (EOFError, OSError):
-            self.stop()
-            raise WorkerLost("error", f"the worker process {self._last_words()}", activity) from None
-        self.stop()
-        raise WorkerLost("timeout", f"not finished after {timeout_s:g} s", activity)
+            raise self._died(activity) from None
+        raise self._killed("timeout", f"not finished after {timeout_s:g} s", activity)
 
     def kill(self) -> None:
         if self._process.returncode is None:
@@ -80,44 +111,31 @@ class Worker:
         self.kill()
         self._process.wait()
 
-    def _last_words(self) -> str:
-        code = self._process.returncode
+    def _exhausts_memory(self) -> bool:
+        memory = psutil.virtual_memory()
+        if memory.available > MEMORY_RESERVE * memory.total:
+            return False
+        with suppress(psutil.NoSuchProcess):
+            return bool(psutil.Process(self._process.pid).memory_info().rss > 2 * MEMORY_RESERVE * memory.total)
+        return False
+
+    def _killed(self, status: str, cause: str, activity: str | None) -> WorkerLost:
+        self._output.truncate(0)
+        self._process.send_signal(signal.SIGUSR1)
+        for _ in range(20):
+            time.sleep(POLL_S)
+            if "in serve" in self._last_output():
+                break
+        self.stop()
+        return WorkerLost(status, cause, activity, self._last_output())
+
+    def _died(self, activity: str | None) -> WorkerLost:
+        self.stop()
+        code, output = self._process.returncode, self._last_output()
         ending = f"died of {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
-        self._output.seek(0)
-        output = " ".join(self._output.read().decode(errors="replace").split())[-400:]
-        return f"{ending}: {output}" if output else ending
+        words = " ".join(_STACK_START.split(output)[0].split())[-400:]
+        return WorkerLost("error", f"the worker process {ending}{': ' if words else ''}{words}", activity, output)
 
-
-class WorkerSlot:
-    """Holds at most one worker, so that no library's context is open while another is timed."""
-
-    def __init__(self, preload: str | None = None) -> None:
-        self._module, self._worker = preload, Worker(preload) if preload else None
-        self._in_use = threading.Lock()
-        self._closed = False
-
-    def call(self, timeout_s: float, function: str, *arguments: Any) -> Any:
-        module = function.partition(":")[0]
-        with self._in_use:
-            if not self._closed and not (self._worker and self._worker.alive and module == self._module):
-                if self._worker:
-                    self._worker.stop()
-                self._module, self._worker = module, Worker()
-            try:
-                if self._worker and not self._closed:
-                    return self._worker.call(timeout_s, function, *arguments)
-            except WorkerLost:
-                if not self._closed:
-                    raise
-            raise KeyboardInterrupt
-
-    def vacate(self) -> None:
-        """End the worker, without waiting for the system to free its memory."""
-        self._module = None
-        if self._worker:
-            self._worker.kill()
-
-    def close(self) -> None:
-        """End the call in progress and refuse further ones. They raise KeyboardInterrupt."""
-        self._closed = True
-        self.vacate()
+    def _last_output(self) -> str:
+        self._output.seek(max(self._output.seek(0, os.SEEK_END) - 2**18, 0))
+        return self._output.read().decode(errors="replace")
