@@ -22,6 +22,8 @@ from wgslbench.wgsl.types import (
 )
 
 NOTHING = Opaque("nothing")
+# These order the accesses to workgroup memory.
+BARRIERS = ("workgroupBarrier", "workgroupUniformLoad")
 COMPARISONS = ("<", ">", "<=", ">=", "==", "!=")
 _SUBGROUP = """Add All And Any Ballot Broadcast BroadcastFirst Elect ExclusiveAdd ExclusiveMul InclusiveAdd InclusiveMul
     Max Min Mul Or Shuffle ShuffleDown ShuffleUp ShuffleXor Xor Barrier"""

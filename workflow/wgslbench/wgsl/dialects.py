@@ -1,10 +1,14 @@
 """Browsers and wgpu differ in what they ask of a shader. These functions leave every line where it is."""
 
+import re
 from collections.abc import Mapping
 
 from wgslbench.wgsl import tree
-from wgslbench.wgsl.module import parse
-from wgslbench.wgsl.tokens import blank
+from wgslbench.wgsl.module import Declaration, parse
+from wgslbench.wgsl.tokens import NAME
+from wgslbench.wgsl.zeroing import zero_workgroup_memory
+
+_UNINITIALISED = re.compile(rf"(\bvar\b\s*(?:<\s*function\s*>\s*)?{NAME}\s*:([^=;]+));")
 
 
 def for_browsers(code: str) -> str:
@@ -14,15 +18,20 @@ def for_browsers(code: str) -> str:
 
 
 def for_wgpu(code: str, entry_point: str | None = None, overrides: Mapping[str, float] | None = None) -> str:
-    """Without the directive for subgroups, which it rejects."""
+    """The shader that does under wgpu what WGSL says that `code` does."""
     module = parse(code)
-    for item in module.declarations:
-        if isinstance(item.head, tree.Directive) and "subgroups" in (words := tree.words(item.head.arguments)):
-            others = ",".join(word for word in words if word != "subgroups")
-            kept = f"enable {others};" if others else ""
-            code = code[: item.offset] + kept + _blank_but(item.text, len(kept)) + code[item.offset + len(item.text) :]
-    return code
+    for item in reversed(module.declarations):
+        if (text := _rewritten(item)) != item.text:
+            code = code[: item.offset] + text + code[item.offset + len(item.text) :]
+    return zero_workgroup_memory(parse(code).entry_point(entry_point, overrides))
 
 
-def _blank_but(text: str, count: int) -> str:
-    return blank(text).replace(" ", "", count)
+def _rewritten(item: Declaration) -> str:
+    if isinstance(item.head, tree.Directive) and "subgroups" in (words := tree.words(item.head.arguments)):
+        # wgpu has subgroups, and rejects their directive.
+        others = ", ".join(word for word in words if word != "subgroups")
+        return f"enable {others};" * bool(others) + "\n" * item.text.count("\n")
+    if not item.words.isdisjoint(("for", "while", "loop")):
+        # In a loop, wgpu lets a variable without an initialiser keep its value from the turn before.
+        return _UNINITIALISED.sub(lambda found: f"{found[1]} = {' '.join(found[2].split())}();", item.text)
+    return item.text

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import cast
 
 from wgslbench.errors import unknown
 from wgslbench.wgsl import arithmetic, builtins, tokens, tree, types, uses
@@ -218,6 +219,27 @@ class EntryPoint:
             found |= new
             pending += new
         return {name: item for name, item in named.items() if name in found}
+
+    @property
+    def function(self) -> tree.Function:
+        return cast(tree.Function, self.module.named[self.name].node)
+
+    def reaching(self, names: set[str]) -> set[str]:
+        """Those names, and the functions that use one of them, however indirectly."""
+        found = set(names)
+        while new := {name for name, item in self.used.items() if name not in found and item.mentions(found)}:
+            found |= new
+        return found
+
+    def built_in(self, word: str) -> str | None:
+        """The WGSL by which its body reads that built-in value, if it takes it."""
+        for parameter in self.head.parameters:
+            struct = self.module.named.get(str(parameter.type and self.names.scope(self.name).type(parameter.type)))
+            members = struct.head.members if struct and isinstance(struct.head, tree.Structure) else ()
+            for field in (parameter, *members):
+                if tree.words(tree.attribute(field, "builtin")) == [word]:
+                    return parameter.name if field is parameter else f"{parameter.name}.{field.name}"
+        return None
 
     @cached_property
     def workgroup_size(self) -> tuple[int, int, int]:

@@ -198,6 +198,10 @@ def walk(node: Node) -> Iterator[Node]:
         pending += reversed(children(node))
 
 
+def has_keyword(node: Node, *wanted: str) -> bool:
+    return any(isinstance(item, Keyword) and item.word in wanted for item in walk(node))
+
+
 def attribute(node: Declare | Function, name: str) -> tuple[Expression, ...] | None:
     """The arguments of the node's attribute of that name."""
     return next((item.arguments for item in node.attributes if item.name == name), None)

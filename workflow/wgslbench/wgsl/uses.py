@@ -30,7 +30,7 @@ def free_names(node: tree.Node, hidden: set[str] | None = None) -> Iterator[tree
         hidden.add(node.name)
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=2**15)
 def names_in(node: tree.Node) -> frozenset[str]:
     return frozenset(name.name for name in free_names(node))
 
