@@ -1,11 +1,18 @@
 """A plan is data: scratch buffers, and the dispatches that fill them and the outputs."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, field
+from os import PathLike
+from typing import Any, TypeVar, cast
+
+import numpy as np
 
 from wgslbench.kernel.capabilities import Capabilities
 from wgslbench.kernel.op import Problem, TensorType
+
+Value = bool | int | float | str
+"""Of a tunable."""
+_Chosen = TypeVar("_Chosen", bool, int, float, str)
 
 
 def ceil_div(numerator: int, denominator: int) -> int:
@@ -26,15 +33,28 @@ class Reach:
 
 @dataclass(frozen=True)
 class Dispatch:
-    shader: str
-    """A file in the op's folder, or `common/<file>`. Its storage variables are bound to buffers by name."""
-    grid: Mapping[str, int]
+    shader: str | PathLike[str]
+    """A file in the op's folder, `common/<file>`, or any other path. Storage variables are bound to buffers by name."""
+    grid: Mapping[str, int] | None = None
     """Workgroups along each named axis, the fastest first."""
     constants: Mapping[str, Any] = field(default_factory=dict)
     """Template variables. Numbers and booleans named in capitals also become WGSL constants."""
     reach: Mapping[str, Reach] = field(default_factory=dict)
     aliases: Mapping[str, str] = field(default_factory=dict)
     """The buffer behind a storage variable that has another name."""
+    _: KW_ONLY
+    workgroups: int | Sequence[int] | None = None
+    """A literal launch of up to three counts, in place of `grid`."""
+    entry_point: str | None = None
+    """Needed only where the shader has several."""
+    uniforms: Mapping[str, Any] = field(default_factory=dict)
+    """For each uniform variable a number, a sequence, or a mapping by member name."""
+    overrides: Mapping[str, float] = field(default_factory=dict)
+    """Pipeline constants by name."""
+    defines: Mapping[str, Value] | None = None
+    """Sends the file through a C preprocessor in place of Jinja. True only defines a name, and False does not."""
+    label: str | None = None
+    """Its name in profiles and reports, if not the shader's."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +62,8 @@ class Plan:
     dispatches: Sequence[Dispatch]
     scratch: Mapping[str, TensorType] = field(default_factory=dict)
     """Buffers that hold garbage when the plan starts."""
+    cleared: Sequence[str] = ()
+    """Outputs and scratch to fill with zeros first. That is a dispatch each, and is timed with the rest."""
 
 
 class Point:
@@ -49,9 +71,11 @@ class Point:
 
     def __init__(self, values: Mapping[str, Any] | None = None) -> None:
         self.values = dict(values or {})
+        self.defaults: dict[str, Value] = {}
 
-    def choose(self, tunable: str, default: int) -> int:
-        return int(self.values.setdefault(tunable, default))
+    def choose(self, tunable: str, default: _Chosen) -> _Chosen:
+        self.defaults[tunable] = default.item() if isinstance(default, np.generic) else default
+        return cast(_Chosen, self.values.setdefault(tunable, self.defaults[tunable]))
 
 
 def _always(problem: Problem, capabilities: Capabilities) -> bool:

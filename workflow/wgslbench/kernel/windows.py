@@ -58,7 +58,7 @@ def windows(dispatch: Dispatch, buffers: Mapping[str, TensorType], limit: int) -
         yield from cut(grid | {axis: grid[axis][:half]})
         yield from cut(grid | {axis: grid[axis][half:]})
 
-    yield from cut({axis: range(count) for axis, count in dispatch.grid.items()})
+    yield from cut({axis: range(count) for axis, count in (dispatch.grid or {}).items()})
 
 
 def too_large(name: str, nbytes: int, limit: int) -> Unsupported:
