@@ -1,19 +1,24 @@
 """Turn shader templates into plain WGSL, remembering where each line came from."""
 
-import posixpath
 import re
+import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 import xxhash
 from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
 
+from wgslbench.errors import UserError
+from wgslbench.kernel.plan import Value
+from wgslbench.kernel.preprocess import Preprocessed, preprocess
 from wgslbench.kernel.program import Shader
+from wgslbench.kernel.sources import Sources
 
 _MARK = re.compile("\x01[^\x02]*\x02")
 _MARK_OF_CODE = re.compile(r"\x01([^\x02]*)\x02\s*[^\s\x01]")
@@ -21,7 +26,7 @@ _TAG_OR_COMMENT = re.compile(
     r"^[ \t]*#[^\n]*|\{\{.*?\}\}|\{%.*?%\}|(?P<comment>//[^\n]*|/\*)", re.MULTILINE | re.DOTALL
 )
 _BLOCK_EDGE = re.compile(r"/\*|\*/")
-_DIRECTIVE = re.compile(r"\s*(enable|requires|diagnostic)\b")
+_DIRECTIVE = re.compile(r"\s*((enable|requires)\s+\w|diagnostic\s*\()")
 _CAPITALISED = re.compile(r"[A-Z](?<!\w.)\w*")
 
 
@@ -51,7 +56,7 @@ class _MarkOrigins(Extension):
 
 
 class Renderer(jinja2.Environment):
-    """Renders the templates under one folder. A line that starts with `#` is a Jinja statement."""
+    """Renders shaders, which go by the names that `Sources` gives. A line that starts with `#` is a Jinja statement."""
 
     def __init__(self, folder: Path, read: Callable[[Path], bytes] = Path.read_bytes) -> None:
         """Every file is read through `read`, which lets the cache hash the very bytes that are rendered."""
@@ -63,68 +68,96 @@ class Renderer(jinja2.Environment):
             keep_trailing_newline=True,
             auto_reload=False,
         )
-        self._folder, self._read = folder, cache(read)
         self.globals.update(min=min, max=max, zip=zip)
-        self._prefix = folder.name
+        self.sources = Sources(folder, read)
         self._loaded: set[str] = set()
-        # Jinja keeps some imports, so what a template names is remembered from every time that it ran.
+        # Jinja keeps some imports, so what a file names is remembered from every time that it ran.
         self._named_by: dict[str, set[str]] = defaultdict(set)
-        self._rendered: set[str] = set()
+        self._sought: set[str] = set()
+        self._preprocessed: dict[tuple[str, str], Preprocessed] = {}
+
+    def find(self, shader: str | PathLike[str], op_folder: str) -> str:
+        """The name of the file that a dispatch means."""
+        return self._first(self.sources.places(shader, f"{self.sources.kernels}/{op_folder}/"), self._sought)
 
     def join_path(self, template: str, parent: str) -> str:
-        """A bare name is a neighbour of the file that names it."""
-        path = template if "/" in template else posixpath.join(posixpath.dirname(parent), template)
-        self._loaded.add(path)
-        self._named_by[parent].add(path)
-        return path
+        name = self._first(self.sources.places(template, parent), self._named_by[parent])
+        self._loaded.add(name)
+        return name
+
+    def _first(self, places: list[str], sought: set[str]) -> str:
+        for name in places:
+            sought.add(name)
+            if self.sources.exists(name):
+                return name
+        return places[0]
 
     def _source(self, name: str) -> tuple[str, str, None]:
-        path = self._folder / name
         try:
-            return self._read(path).decode("utf-8-sig").replace("\r\n", "\n"), str(path), None
+            return self.sources.text(name), str(self.sources.path(name)), None
         except OSError as error:
-            raise jinja2.TemplateNotFound(name, f"cannot read {self._prefix}/{name}: {error.strerror}") from error
+            raise jinja2.TemplateNotFound(name, f"cannot read {name}: {error.strerror}") from error
 
     def digest(self, name: str) -> str:
         """Of a template, or of why it cannot be read."""
         try:
-            text = self._source(name)[0]
-        except (OSError, UnicodeError) as error:
+            text = self._source(f"{self.sources.kernels}/{name}")[0]
+        except (OSError, UserError) as error:
             text = f"\0{error}"
         return xxhash.xxh3_64_hexdigest(text.encode())
 
     def take_dependencies(self) -> list[Path]:
-        """Every file that the shaders since the last call may have asked for, whether or not they rendered."""
-        found, self._rendered = self._rendered, set()
+        """Every file that the shaders since the last call may have asked for, whether or not it was there."""
+        found, self._sought = self._sought, set()
         while more := set().union(*(self._named_by[name] for name in found)) - found:
             found |= more
-        return [self._folder / name for name in sorted(found)]
+        return [self.sources.path(name) for name in sorted(found)]
 
-    def shader(self, name: str, variables: Mapping[str, Any]) -> Shader:
-        self._loaded = {name}
-        self._rendered.add(name)
-        lines = _code_lines(self.get_template(name).render(variables), f"{name}:1")
+    def shader(self, name: str, variables: Mapping[str, Any], defines: Mapping[str, Value] | None = None) -> Shader:
+        """With `defines`, through the C preprocessor."""
+        self._sought.add(name)
+        lines, files = self._template(name, variables) if defines is None else self._preprocess(name, defines)
         code = "".join([f"\n{text}" for text, _ in lines])
         undeclared = set(_CAPITALISED.findall(code)) - set(re.findall(r"\nconst\s+(\w+)", code))
         constants = [
             (f"const {key} = {_literal(value)};", f"{name}:1")
             for key, value in variables.items()
-            if key in undeclared and key.isupper() and isinstance(value, int | float)
+            if key in undeclared and key.isupper() and isinstance(value, int | float | np.number | np.bool)
         ]
         directives = [line for line in lines if _DIRECTIVE.match(line[0])]
-        body = [line for line in lines if line not in directives]
-        # wgpu rejects the directive that browsers require for subgroups. An export puts it back.
-        lines = [*(line for line in directives if line[0].split() != ["enable", "subgroups;"]), *constants, *body]
-        files = self._loaded | {origin.rpartition(":")[0] for origin in {origin for _, origin in lines}}
-        return Shader(
-            f"{self._prefix}/{name}",
-            "".join([f"{text}\n" for text, _ in lines]),
-            tuple([f"{self._prefix}/{origin}" for _, origin in lines]),
-            tuple(sorted(f"{self._prefix}/{file}" for file in files)),
-        )
+        lines = [*directives, *constants, *(line for line in lines if line not in directives)]
+        origins = tuple([origin for _, origin in lines])
+        files = files | {origin.rpartition(":")[0] for origin in set(origins)}
+        return Shader(name, "".join([f"{text}\n" for text, _ in lines]), origins, tuple(sorted(files)))
+
+    def _preprocess(self, name: str, defines: Mapping[str, Value]) -> Preprocessed:
+        key = name, repr(defines)
+        if key not in self._preprocessed:
+            self._preprocessed[key] = preprocess(name, defines, self.sources, self._named_by[name])
+        return self._preprocessed[key]
+
+    def _template(self, name: str, variables: Mapping[str, Any]) -> Preprocessed:
+        self._loaded = {name}
+        try:
+            return _code_lines(self.get_template(name).render(variables), f"{name}:1"), self._loaded
+        except UserError:
+            raise
+        except Exception as error:
+            raise UserError(self._describe(error)) from error
+
+    def _describe(self, error: Exception) -> str:
+        """Led by the innermost line of a template, which may lie anywhere."""
+        cause = f"{type(error).__name__}: {getattr(error, 'message', error)}"
+        if isinstance(error, jinja2.TemplateSyntaxError):
+            cause += " (for `#define` and `#ifdef`, or a bare `{{`, give the dispatch `defines`, if only `{}`)"
+        for frame in reversed(traceback.extract_tb(error.__traceback__)):
+            if not frame.filename.endswith(".py") and Path(frame.filename).is_absolute():
+                return f"{self.sources.name(frame.filename)}:{frame.lineno}: {cause}"
+        return cause
 
 
-def _literal(value: float) -> str:
+def _literal(value: float | np.generic) -> str:
+    value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int):
