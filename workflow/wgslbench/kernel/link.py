@@ -1,77 +1,191 @@
 """Make a plan concrete for one device."""
 
+import itertools
 import math
-from collections.abc import Iterator, Mapping
-from pathlib import PurePosixPath
+import numbers
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
 
+from wgslbench import wgsl
 from wgslbench.errors import Unsupported, UserError, unknown
-from wgslbench.kernel import reflect
+from wgslbench.kernel import values
 from wgslbench.kernel.capabilities import Capabilities
+from wgslbench.kernel.limits import OverLimit, check_limits
 from wgslbench.kernel.op import Problem, TensorType
 from wgslbench.kernel.plan import Dispatch, Plan, ceil_div
-from wgslbench.kernel.program import Binding, Program, Step, buffer_bytes
+from wgslbench.kernel.program import Binding, Program, Shader, Step, Uniform, buffer_bytes
 from wgslbench.kernel.render import Renderer
 from wgslbench.kernel.windows import padded, too_large, whole_vectors, windows
 
+_CLEAR = Path(__file__).with_name("clear.wgsl")
+_CLEAR_THREADS, _CLEAR_BYTES_PER_THREAD = 256, 16
+
+
+@dataclass(frozen=True)
+class _Launch:
+    workgroups: tuple[int, int, int]
+    spans: Mapping[str, range]
+    """The bytes that are bound, for each variable whose buffer is bound in windows."""
+    variables: Mapping[str, Any]
+    """What templates know of it."""
+
 
 def link(plan: Plan, problem: Problem, capabilities: Capabilities, renderer: Renderer, folder: str) -> Program:
-    """Raises Unsupported if the plan is over the device's limits."""
-    buffers = problem.inputs | problem.outputs | dict(plan.scratch)
-    for name, tensor in buffers.items():
-        _require(f"bytes in {name}", padded(tensor.nbytes), "maxBufferSize", capabilities.max_buffer_bytes)
+    """Raises Unsupported if the device cannot hold the plan, and OverLimit if a shader asks too much."""
+    tensors = problem.inputs | problem.outputs
+    for name in tensors.keys() & plan.scratch.keys():
+        raise UserError(f"scratch: the op has a tensor named {name!r}")
+    scratch = {name: TensorType(tuple(map(int, item.shape)), item.dtype) for name, item in plan.scratch.items()}
+    for name, tensor in (buffers := tensors | scratch).items():
+        if (needed := padded(tensor.nbytes)) > (limit := capabilities.max_buffer_bytes):
+            raise Unsupported(f"needs {needed:,} bytes in {name}; maxBufferSize is {limit:,}")
+    clearing = [_clearing(name, problem.outputs | scratch, capabilities) for name in plan.cleared]
     steps = [
         step
-        for dispatch in plan.dispatches
-        if all(dispatch.grid.values())
-        for step in _steps(dispatch, buffers, capabilities, renderer, folder)
+        for dispatch in (*clearing, *plan.dispatches)
+        for step in _Linker(dispatch, buffers, capabilities).steps(renderer, renderer.find(dispatch.shader, folder))
     ]
-    return Program(tuple(steps), dict(plan.scratch))
+    return Program(tuple(steps), scratch)
 
 
-def _steps(
-    dispatch: Dispatch, buffers: Mapping[str, TensorType], device: Capabilities, renderer: Renderer, folder: str
-) -> Iterator[Step]:
-    tensors = dict(buffers) | {alias: buffers[name] for alias, name in dispatch.aliases.items()}
-    path = renderer.join_path(dispatch.shader, f"{folder}/")
-    for window in windows(dispatch, tensors, device.max_binding_bytes):
-        count = math.prod(len(cells) for cells in window.grid.values())
-        height = ceil_div(count, device.max_workgroups)
-        width = ceil_div(count, height)
-        offsets = {name: window.spans[name].start if name in window.spans else 0 for name in tensors}
-        launch = {"cells": window.grid, "count": count, "width": width, "height": height, "offsets": offsets}
-        shader = renderer.shader(path, {"device": device, "tensors": tensors, "launch": launch, **dispatch.constants})
-        _check_limits(shader.code, height, device)
-        bindings = []
-        for variable in reflect.storage_variables(shader.code):
-            if variable.name not in tensors:
-                raise UserError(f"kernels/{path}: {unknown('buffer', variable.name, tensors)}")
-            span = window.spans.get(variable.name) or _whole(variable, tensors[variable.name], device)
-            buffer = dispatch.aliases.get(variable.name, variable.name)
-            bindings.append(Binding(variable.binding, buffer, span.start, len(span), variable.writable))
-        _require("storage buffers", len(bindings), "maxStorageBuffersPerShaderStage", device.max_storage_buffers)
-        yield Step(shader, tuple(bindings), (width, height, 1), label=PurePosixPath(path).stem)
+def _clearing(name: str, writable: Mapping[str, TensorType], device: Capabilities) -> Dispatch:
+    if name not in writable:
+        raise UserError(f"cleared: {unknown('output or scratch', name, writable)}")
+    count = min(ceil_div(writable[name].nbytes, _CLEAR_THREADS * _CLEAR_BYTES_PER_THREAD), device.max_workgroups)
+    return Dispatch(_CLEAR, constants={"WORKGROUP_SIZE": _CLEAR_THREADS}, aliases={"words": name}, workgroups=count)
 
 
-def _whole(variable: reflect.Variable, tensor: TensorType, device: Capabilities) -> range:
-    if padded(tensor.nbytes) > device.max_binding_bytes:
-        raise too_large(variable.name, tensor.nbytes, device.max_binding_bytes)
-    if variable.measures_length:
-        return range(max(ceil_div(tensor.nbytes, 4), 1) * 4)
-    return range(min(buffer_bytes(tensor, device), whole_vectors(device.max_binding_bytes)))
+class _Linker:
+    """Of one dispatch. Its faults are raised as WgslError, which `steps` turns into the user's file and line."""
+
+    def __init__(self, dispatch: Dispatch, buffers: Mapping[str, TensorType], device: Capabilities) -> None:
+        self._dispatch, self._buffers, self._device = dispatch, buffers, device
+        # An alias for an optional tensor that is absent matters only if the shader uses it.
+        aliased = {alias: buffers[name] for alias, name in dispatch.aliases.items() if name in buffers}
+        self._tensors = {**buffers, **aliased}
+
+    def steps(self, renderer: Renderer, file: str) -> Iterator[Step]:
+        dispatch = self._dispatch
+        origins: tuple[str, ...] = ()
+        try:
+            for launch in self._launches():
+                variables = {"device": self._device, "tensors": self._tensors, **launch.variables, **dispatch.constants}
+                shader = renderer.shader(file, variables, dispatch.defines)
+                origins = shader.origins
+                yield self._step(shader, launch)
+        except wgsl.WgslError as error:
+            place = origins[min(error.line, len(origins)) - 1] if error.line and origins else file
+            raise UserError(f"{place}: {error}") from error
+        except OverLimit as error:
+            raise OverLimit(f"{file}: {error}") from error
+
+    def _launches(self) -> Iterator[_Launch]:
+        grid, literal = self._dispatch.grid, self._dispatch.workgroups
+        if (grid is None) == (literal is None):
+            raise wgsl.WgslError("a dispatch takes either `grid` or `workgroups`")
+        if literal is not None:
+            counts = list(literal) if isinstance(literal, Iterable) else [literal]
+            if self._dispatch.reach or not 1 <= len(counts) <= 3:
+                raise wgsl.WgslError("`workgroups` is one to three counts, and cannot be cut into windows by `reach`")
+            x, y, z, *_ = *map(_count, counts), 1, 1
+            if x and y and z:
+                yield _Launch((x, y, z), {}, {})
+        elif not isinstance(grid, Mapping):
+            raise wgsl.WgslError(f"`grid` names its axes; for a literal launch, write `workgroups={grid!r}`")
+        elif all(map(_count, grid.values())):
+            yield from self._folded()
+
+    def _folded(self) -> Iterator[_Launch]:
+        for window in windows(self._dispatch, self._tensors, self._device.max_binding_bytes):
+            count = math.prod(len(cells) for cells in window.grid.values())
+            height = ceil_div(count, self._device.max_workgroups)
+            width = ceil_div(count, height)
+            offsets = {name: window.spans[name].start if name in window.spans else 0 for name in self._tensors}
+            launch = {"cells": window.grid, "count": count, "width": width, "height": height, "offsets": offsets}
+            yield _Launch((width, height, 1), window.spans, {"launch": launch})
+
+    def _step(self, shader: Shader, launch: _Launch) -> Step:
+        module = wgsl.parse(shader.code)
+        overrides = self._overrides(module)
+        entry = module.entry_point(self._dispatch.entry_point, overrides)
+        for variable in entry.resources:
+            if variable.space == "handle":
+                cause = f"`{variable.name}` is a {variable.type}: textures and samplers are not supported"
+                raise wgsl.WgslError(cause, variable.line)
+        check_limits(entry, launch.workgroups, self._device)
+        storage = [variable for variable in entry.resources if variable.space == "storage"]
+        bindings = {variable: self._binding(variable, launch) for variable in storage}
+        _refuse_shared_writes(bindings)
+        return Step(
+            shader,
+            tuple(bindings.values()),
+            launch.workgroups,
+            entry.name if len(module.entry_points) > 1 else None,
+            self._uniforms(entry),
+            {item.key: overrides[item.key] for item in entry.overrides.values() if item.key in overrides},
+            self._dispatch.label or PurePosixPath(shader.name).stem,
+        )
+
+    def _overrides(self, module: wgsl.Module) -> dict[str, float]:
+        given = {}
+        for name, value in self._dispatch.overrides.items():
+            if name not in module.overrides:
+                raise wgsl.WgslError(f"overrides: {unknown('override', name, module.overrides)}")
+            given[module.overrides[name].key] = values.override(module.overrides[name], value)
+        for name, item in module.entry_point(self._dispatch.entry_point).overrides.items():
+            if not item.has_default and item.key not in given:
+                raise wgsl.WgslError(f"overrides: no value for {name}, which has no default", item.line)
+        return given
+
+    def _uniforms(self, entry: wgsl.EntryPoint) -> tuple[Uniform, ...]:
+        given = self._dispatch.uniforms
+        used = {variable.name: variable for variable in entry.resources if variable.space == "uniform"}
+        for name in given:
+            # Another entry point's is fine.
+            if name not in used and (name in entry.used or name not in entry.module.named):
+                raise wgsl.WgslError(f"uniforms: {unknown('uniform variable', name, used)}")
+        for name, variable in used.items():
+            if name not in given:
+                raise wgsl.WgslError(f"uniforms: no value for {name}", variable.line)
+        return tuple(
+            Uniform(item.binding, values.uniform(item, given[name]), item.group) for name, item in used.items()
+        )
+
+    def _binding(self, variable: wgsl.Resource, launch: _Launch) -> Binding:
+        buffer = self._dispatch.aliases.get(variable.name, variable.name)
+        if buffer not in self._buffers:
+            cause = (
+                f"{unknown('buffer', buffer, self._buffers)}. `aliases` binds a variable to a buffer of another name"
+            )
+            raise wgsl.WgslError(cause, variable.line)
+        span = launch.spans.get(variable.name) or self._whole(variable, self._buffers[buffer])
+        if len(span) < variable.type.size:
+            sizes = f"{variable.type.size:,} bytes, and {buffer} has {self._buffers[buffer].nbytes:,}"
+            raise wgsl.WgslError(f"`{variable.name}` takes {sizes}", variable.line)
+        return Binding(variable.binding, buffer, span.start, len(span), variable.writable, variable.group)
+
+    def _whole(self, variable: wgsl.Resource, tensor: TensorType) -> range:
+        limit = self._device.max_binding_bytes
+        if padded(tensor.nbytes) > limit:
+            raise too_large(variable.name, tensor.nbytes, limit)
+        if variable.measures_length:
+            # A binding holds whole words, and at least one element.
+            return range(ceil_div(max(tensor.nbytes, min(variable.type.size, padded(tensor.nbytes))), 4) * 4)
+        return range(min(buffer_bytes(tensor, self._device), whole_vectors(limit)))
 
 
-def _check_limits(code: str, height: int, device: Capabilities) -> None:
-    offered = {"subgroups": device.subgroups, "shader-f16": device.shader_f16}
-    for feature in sorted(reflect.features(code)):
-        if not offered[feature]:
-            raise Unsupported(f"the device lacks the feature {feature}")
-    _require("rows of workgroups", height, "maxComputeWorkgroupsPerDimension", device.max_workgroups)
-    declared = reflect.Declarations(code)
-    invocations, shared = math.prod(declared.workgroup_shape), declared.workgroup_bytes
-    _require("invocations", invocations, "maxComputeInvocationsPerWorkgroup", device.max_invocations)
-    _require("bytes of workgroup memory", shared, "maxComputeWorkgroupStorageSize", device.max_workgroup_bytes)
+def _count(given: Any) -> int:
+    if not isinstance(given, numbers.Integral) or int(given) < 0:
+        raise wgsl.WgslError(f"{given!r} is no count of workgroups")
+    return int(given)
 
 
-def _require(what: str, needed: int, limit_name: str, limit: int) -> None:
-    if needed > limit:
-        raise Unsupported(f"needs {needed:,} {what}; {limit_name} is {limit:,}")
+def _refuse_shared_writes(bindings: Mapping[wgsl.Resource, Binding]) -> None:
+    """wgpu would run it, and browsers do not."""
+    for (one, first), (other, second) in itertools.combinations(bindings.items(), 2):
+        overlap = first.offset < second.offset + second.size and second.offset < first.offset + first.size
+        if first.buffer == second.buffer and (first.writable != second.writable or (first.writable and overlap)):
+            cause = f"`{one.name}` and `{other.name}` both bind {first.buffer}, which WebGPU allows only for reading"
+            raise wgsl.WgslError(cause, other.line)
