@@ -1,20 +1,27 @@
 """List a problem's tunable points, and plan each."""
 
-import itertools
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-from wgslbench.errors import Unsupported, describe
+import numpy as np
+
+from wgslbench.errors import Unsupported, UserError, describe
 from wgslbench.kernel.capabilities import Capabilities
+from wgslbench.kernel.grid import CONSTRAINTS, Constraint, Grid, check_size, distinct
+from wgslbench.kernel.grid import ROUTE as ROUTE
+from wgslbench.kernel.grid import Space as Space
+from wgslbench.kernel.limits import OverLimit
 from wgslbench.kernel.link import link
 from wgslbench.kernel.op import Problem
-from wgslbench.kernel.plan import Plan, Point, Route
+from wgslbench.kernel.plan import Plan, Point, Route, Value
 from wgslbench.kernel.plugin import Kernel
 from wgslbench.kernel.program import Program
 
-ROUTE = "ROUTE"
-Space = Mapping[str, Sequence[int | str]]
+MAX_POINTS = 1024
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "a string"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,8 @@ class Planned:
     status: str | None = None
     message: str | None = None
     is_default: bool = False
+    is_over_limit: bool = False
+    """Unsupported because it breaks a limit that the planner was told."""
 
 
 def eligible_routes(kernel: Kernel, problem: Problem, capabilities: Capabilities) -> list[Route]:
@@ -38,80 +47,156 @@ def eligible_routes(kernel: Kernel, problem: Problem, capabilities: Capabilities
     return sorted(routes, key=lambda route: not route.preferred(problem, capabilities))
 
 
-def build(kernel: Kernel, route: Route, problem: Problem, capabilities: Capabilities, point: Point) -> Program:
-    plan = route.plan(problem, capabilities, point)
-    return link(plan, problem, capabilities, kernel.library.renderer, kernel.folder)
-
-
 def default_program(kernel: Kernel, problem: Problem, capabilities: Capabilities) -> Program:
     """The untuned plan of the first route that fits the device."""
-    refusals = []
-    for route in eligible_routes(kernel, problem, capabilities):
+    planner, refusals = Planner(kernel, problem, capabilities, {}), []
+    for route in planner.routes:
         try:
-            return build(kernel, route, problem, capabilities, Point())
+            return planner.build(route, Point(planner.start(route)))
         except Unsupported as refusal:
             refusals.append(refusal)
     raise refusals[0]
 
 
 def plan_points(kernel: Kernel, problem: Problem, capabilities: Capabilities, overrides: Space) -> list[Planned]:
-    """Each eligible route at its own defaults and at every point of the space. Never raises."""
-    try:
-        routes = eligible_routes(kernel, problem, capabilities)
-        space = {name: values for name, values in {**kernel.tunables, **overrides}.items() if values}
-    except Exception as error:
-        return [replace(_failed(error, kernel), is_default=True)]
-    wanted = space.pop(ROUTE, [route.name for route in routes])
-    points: list[Planned] = []
-    for route in routes:
-        planner = _RoutePlanner(kernel, route, problem, capabilities, space)
-        if route.name in wanted or all(point.status == "unsupported" for point in points):
-            own = planner.plan({})
-            is_first_fit = own.status != "unsupported" and not any(point.is_default for point in points)
-            points.append(replace(own, is_default=is_first_fit))
-            grid = [dict(zip(space, values, strict=True)) for values in itertools.product(*space.values())]
-            others = [values for values in grid if {ROUTE: route.name, **values} != own.values]
-            points.extend(map(planner.plan, others if route.name in wanted else []))
-    if not any(point.is_default for point in points):
-        points[0] = replace(points[0], is_default=True)
-    return [point for point in points if point.status != "unsupported" or _is_owed(point, points, overrides)]
+    """Each eligible route at its own defaults and at every legal point of the space. Never raises."""
+    planner = Planner(kernel, problem, capabilities, overrides)
+    defaults = planner.defaults()
+    if not defaults[0].values:
+        return defaults
+    grid = list(planner.grid.points(planner.grid.legal[: MAX_POINTS * len(planner.routes) + 1]))
+    if len(grid) > MAX_POINTS * len(planner.grid.axes[ROUTE]):
+        count = len(planner.grid.legal) // len(planner.grid.axes[ROUTE])
+        cause = f"{count:,} points are over the limit of {MAX_POINTS:,}: search them with `--config budget=N`"
+        return [Planned({}, status="error", message=cause, is_default=True)]
+    points = []
+    for own in defaults:
+        others = [values for values in grid if values[ROUTE] == own.values[ROUTE] and repr(values) != repr(own.values)]
+        points += [own, *filter(None, map(planner.plan_if_legal, others))]
+    return settled([point for point in points if point.status != "unsupported" or _is_owed(point, points, overrides)])
+
+
+def settled(points: Sequence[Planned]) -> list[Planned]:
+    """All of a case's points. If none has a program, those that break a limit are errors."""
+    if any(point.program for point in points):
+        return list(points)
+    return [replace(point, status="error") if point.is_over_limit else point for point in points]
 
 
 def _is_owed(point: Planned, points: list[Planned], overrides: Space) -> bool:
     """A route may decline a point. That shows only if the case file asks for it and no other route takes it."""
-    asked = {name: value for name, value in point.values.items() if value in overrides.get(name, ())}
-    taken = any(other.status != "unsupported" and asked.items() <= other.values.items() for other in points)
-    return point.is_default or not taken
+    asked = {name: repr(value) for name, value in point.values.items() if value in overrides.get(name, ())}
+    taken = (other for other in points if other.status != "unsupported")
+    return point.is_default or not any(
+        all(repr(other.values[name]) == value for name, value in asked.items()) for other in taken
+    )
 
 
-class _RoutePlanner:
-    def __init__(
-        self, kernel: Kernel, route: Route, problem: Problem, capabilities: Capabilities, space: Space
-    ) -> None:
-        self.kernel, self.route, self.problem, self.capabilities = kernel, route, problem, capabilities
-        self.space = space
-        self.linked: list[tuple[Plan, Program]] = []
+class Planner:
+    """Plans one problem at whichever points it is asked for."""
 
-    def plan(self, given: Mapping[str, Any]) -> Planned:
-        point = Point(given)
+    def __init__(self, kernel: Kernel, problem: Problem, capabilities: Capabilities, overrides: Space) -> None:
+        self._kernel, self._problem, self._capabilities, self._overrides = kernel, problem, capabilities, overrides
+        self._linked: dict[str, tuple[Plan, Program]] = {}
+
+    @cached_property
+    def routes(self) -> list[Route]:
+        return eligible_routes(self._kernel, self._problem, self._capabilities)
+
+    @cached_property
+    def grid(self) -> Grid:
+        """Its first axis is the route."""
+        space = {**self._kernel.tunables, **self._overrides}
+        wanted = space.pop(ROUTE, None) or [route.name for route in self.routes]
+        given: list[Any] = [*getattr(self._kernel.module("plan"), CONSTRAINTS, ()), *space.pop(CONSTRAINTS, ())]
+        axes = {name: distinct(values) for name, values in space.items() if len(values)}
+        check_size(axes)
+        return Grid(
+            {ROUTE: [route.name for route in self.routes if route.name in wanted], **axes},
+            [Constraint.of(each, [ROUTE, *space], self._problem, self._capabilities) for each in given],
+        )
+
+    def defaults(self) -> list[Planned]:
+        """Each route's untuned point. If the routes or the space are at fault, one point without values says so."""
+        points: list[Planned] = []
         try:
-            program = self._link(self.route.plan(self.problem, self.capabilities, point))
-            planned = Planned({}, program)
+            self.grid.legal  # noqa: B018 - a constraint that raises must do so here.
+            for route in self.routes:
+                # Where no wanted route fits, the case still runs on one that does.
+                if route.name in self.grid.axes[ROUTE] or all(point.status == "unsupported" for point in points):
+                    with suppress(_Excluded):
+                        points.append(self.plan({**self.start(route), ROUTE: route.name}))
+            if not points:
+                raise UserError("the constraints exclude every point")
         except Exception as error:
-            planned = _failed(error, self.kernel)
-        # A tunable that the route never asked for has no effect, so any of its values describes the plan.
-        values = {name: point.values.get(name, values[0]) for name, values in self.space.items()}
-        return replace(planned, values={ROUTE: self.route.name, **values})
+            return [replace(self._failed(error), is_default=True)]
+        default = next((point for point in points if point.status != "unsupported"), points[0])
+        return [replace(point, is_default=point is default) for point in points]
 
-    def _link(self, plan: Plan) -> Program:
-        for earlier, program in self.linked:
-            if earlier == plan:
-                return program
-        program = link(plan, self.problem, self.capabilities, self.kernel.library.renderer, self.kernel.folder)
-        self.linked.append((plan, program))
+    def start(self, route: Route) -> dict[str, Value]:
+        """Nothing, so that the route chooses for itself. If that breaks a constraint, its first legal point."""
+        if not self.grid.constraints:
+            return {}
+        point = Point({ROUTE: route.name})
+        # What the planner raises comes to light when this point is planned.
+        with suppress(Exception):
+            route.plan(self._problem, self._capabilities, point)
+        if self.grid.allows(point.values):
+            return {}
+        routes = np.array(self.grid.axes[ROUTE])[np.unravel_index(self.grid.legal, self.grid.shape)[0]]
+        for values in self.grid.points(self.grid.legal[routes == route.name][:1]):
+            return values
+        raise _Excluded(f"the constraints exclude every point of the route {route.name}")
+
+    def plan(self, values: Mapping[str, Value]) -> Planned:
+        """`values` name the route, and any tunables. Never raises."""
+        return self._plan(Point(values))
+
+    def plan_if_legal(self, values: Mapping[str, Value]) -> Planned | None:
+        """None where a constraint excludes what the planner itself chose for the tunables that are off the grid."""
+        planned = self._plan(point := Point(values))
+        try:
+            return planned if self.grid.allows(point.values) else None
+        except Exception as error:
+            return replace(self._failed(error), values=planned.values)
+
+    def build(self, route: Route, point: Point) -> Program:
+        plan = route.plan(self._problem, self._capabilities, point)
+        if not isinstance(plan, Plan):
+            raise UserError(f"the route {route.name} must return a Plan, not {type(plan).__name__}")
+        # Many points may give one plan. Its text tells 1 from True, and `==` sees what the text leaves out.
+        key = repr(plan)
+        with suppress(KeyError, ValueError):
+            if self._linked[key][0] == plan:
+                return self._linked[key][1]
+        program = link(plan, self._problem, self._capabilities, self._kernel.library.renderer, self._kernel.folder)
+        self._linked[key] = plan, program
         return program
 
+    def _plan(self, point: Point) -> Planned:
+        try:
+            planned = Planned({}, self.build(next(r for r in self.routes if r.name == point.values[ROUTE]), point))
+        except Exception as error:
+            planned = self._failed(error)
+        if misfit := self._misfit(point):
+            planned = Planned({}, status="error", message=misfit)
+        # A tunable that the route never asked for has no effect, so any of its values describes the plan.
+        tunables = {name: point.values.get(name, axis[0]) for name, axis in self.grid.axes.items() if name != ROUTE}
+        return replace(planned, values={ROUTE: point.values[ROUTE], **tunables})
 
-def _failed(error: Exception, kernel: Kernel) -> Planned:
-    status = "unsupported" if isinstance(error, Unsupported) else "error"
-    return Planned({}, status=status, message=describe(error, kernel.library.workspace))
+    def _misfit(self, point: Point) -> str | None:
+        """Only the planner's default shows the type of a tunable that lists no values."""
+        for name, default in point.defaults.items():
+            given, kind = type(point.values[name]), type(default)
+            if given is not kind and (given, kind) != (int, float) and not len(self._kernel.tunables.get(name, ())):
+                return f"tunableSpace.{name}: {point.values[name]!r} is not {_KINDS.get(kind, kind.__name__)}"
+        return None
+
+    def _failed(self, error: Exception) -> Planned:
+        status = "unsupported" if isinstance(error, Unsupported) else "error"
+        message = describe(error, self._kernel.library.workspace)
+        return Planned({}, status=status, message=message, is_over_limit=isinstance(error, OverLimit))
+
+
+class _Excluded(Unsupported):
+    """A route of which the constraints leave no point."""
