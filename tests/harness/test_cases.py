@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from wgslbench.errors import UserError
 from wgslbench.kernel.plugin import Library
 from wgslbench.spec.cases import load_cases
-from wgslbench.spec.formulas import evaluate
 from wgslbench.store.files import slug
 
 from tests.support import case_inputs, floats
@@ -60,7 +59,43 @@ def formula(text):
         ("outputs.indices", floats(3, 2), "outputs.indices.dtype: declared float32, but the op gives uint32"),
         ("tunableSpace.WORKGROUP_SZE", [64], "unknown tunable 'WORKGROUP_SZE'; did you mean 'WORKGROUP_SIZE'"),
         ("tunableSpace.WORKGROUP_SIZE", ["64) {}"], "is not a whole number"),
-        ("tunableSpace.WORKGROUP_SIZE", list(range(2000)), "2,000 points are over the limit of 1,024"),
+        ("constraints", ["WORKGROUP_SZE > 1"], "unknown tunable 'WORKGROUP_SZE'; did you mean 'WORKGROUP_SIZE'"),
+        ("attributes", {"axis": 0}, "unknown key 'attributes'; did you mean 'attrs'"),
+        ("kwargs", {"axis": 0}, "unknown key 'kwargs'; did you mean 'attrs'"),
+        ("Attrs", {"axis": 0}, "unknown key 'Attrs'; did you mean 'attrs'"),
+        ("extras", {"largest": 0}, "'extras' has no effect here: give `largest` in the case's `attrs`"),
+        ("largest", 0, "'largest' has no effect here: give `largest` in the case's `attrs`"),
+        ("dim", 0, "'dim' has no effect here: give `axis` in the case's `attrs`"),
+        ("K", 3, "give `k` in the case's `args`"),
+        ("x", [1, 2], "give `x` in the case's `inputs`"),
+        ("indices", [1, 2], "give `indices` in the case's `outputs`"),
+        ("WORKGROUP_SIZE", [64], "give `WORKGROUP_SIZE` in `tunableSpace`"),
+        ("seed", 1, "'seed' has no effect here: give `seed` in a tensor"),
+        ("expected", {}, "did you mean 'outputs'"),
+        ("rtol", 0.1, "set tolerances in the op's check.py"),
+        ("vars.largest", 0, "vars.largest: `vars` serve only formulas"),
+        ("attrs.k", 3, "args.k: 2 contradicts `attrs`, which gives 3"),
+        ("bench.flops", "1", "bench: unknown key 'flops'; did you mean 'metrics'"),
+        ("bench.axis", 0, "bench.axis: 'axis' has no effect here"),
+        ("bench.metrics", [{"type": "gflops", "value": 1}], "unknown type 'gflops'; did you mean 'flops'"),
+        ("inputs.x.data", [1], "unknown key 'data'; did you mean 'values'"),
+        ("inputs.x.low", 1, "unknown key 'low'; did you mean 'min'"),
+        ("inputs.x.std", 1, "unknown key 'std'; did you mean 'scale'"),
+        ("inputs.x.fill_value", 1, "unknown key 'fill_value'; did you mean 'value'"),
+        ("inputs.x.strides", [1, 3], "tensors are dense"),
+        ("inputs.x.sparsity", 0.5, "unknown key 'sparsity'"),
+        ("inputs.x.kind", "uniform", "unknown key 'kind'"),
+        ("inputs.x.source", "x.npy", "unknown key 'source'"),
+        ("inputs.x", floats(3, 4, dist="uniform", scale=9), "`scale` has no meaning with dist 'uniform', which takes"),
+        ("inputs.x", floats(3, 4, dist="normal", max=9), "`max` has no meaning with dist 'normal'"),
+        ("inputs.x", floats(3, 4, dist="constant", values=[1]), "`values` has no meaning with dist 'constant'"),
+        ("inputs.x", floats(3, 4, scale=2, min=0), "`scale` and `min` do not go together"),
+        ("inputs.x", floats(3, 4, value=2, file="x.npy"), "`value` and `file` do not go together"),
+        ("inputs.x.values", [[0] * 3] * 4, "`values` are nested as [4, 3], but the shape is [3, 4]"),
+        ("outputs.values", floats(3, 2, dist="normal"), "an output takes its answer as `values` or `file`"),
+        ("outputs.values", floats(3, 2, values=[1]), "outputs.values: `values` has 1 elements"),
+        ("outputs.indices.expected", [1], "did you mean 'values'"),
+        ("bench.metrics", formula("shapes.x[2]"), "shapes.x is [3, 4], which has no element 2"),
         ("tunableSpace.ROUTE", ["round"], "unknown route 'round'; did you mean 'rounds'"),
         ("bench.metrics", formula("args.kk * 2"), "bench.metrics.0.value: bad formula: unknown name in args 'kk'"),
         ("bench.metrics", formula("1 +"), "bench.metrics.0.value: bad formula"),
@@ -86,6 +121,9 @@ def test_a_bad_case_is_named_with_its_field_and_cause(blank, path, value, words)
         (b"[]", "must be a JSON object"),
         ({"cases": [GOOD, GOOD]}, "case 'café': name: duplicate"),
         ({"op": "ai.onnx.TopKK", "cases": []}, "op: unknown op 'TopKK'; did you mean 'topk'"),
+        ({"largest": 0, "cases": [GOOD]}, "give `largest` in the case's `attrs`"),
+        ({"attrs": {}, "cases": [GOOD]}, "give `attrs` in a case"),
+        ({"dtype": "float16", "cases": [GOOD]}, "give `dtype` in a tensor"),
         ({"formatVersion": 2, "cases": []}, "formatVersion"),
         ({"cases": [{"inputs": {}}]}, "case 1: name: Field required"),
     ],
@@ -115,6 +153,10 @@ def test_stray_spaces_and_whole_numbers_with_a_point(blank):
 def test_dists_and_their_defaults(blank):
     assert generated(blank, dtype="float32").std() == pytest.approx(1, rel=0.05)
     assert generated(blank, dtype="float32", scale=4).std() == pytest.approx(4, rel=0.05)
+    assert generated(blank, dtype="float32", mean=100).mean() == pytest.approx(100, abs=0.1)
+    assert np.percentile(generated(blank, dtype="float32", min=100, max=200), [0, 100]) == pytest.approx(
+        [100, 200], 0.01
+    )
     saturated = generated(blank, dtype="int8", scale=1000)
     assert np.isin(saturated, [-128, 127]).mean() > 0.85
     assert set(generated(blank, dtype="int32", min=-1, max=2)) == {-1, 0, 1}
@@ -140,9 +182,18 @@ def test_npy_files_in_any_layout(blank):
         generated(blank, dtype="float32", shape=[3, 2], file="x.npy")
 
 
-def test_formulas():
-    text = "numel(shapes.x) * dtypeBytes(args.dtype) + ceilDiv(shapes.x[1], 4 if args.k <= 2 else 1)"
-    assert evaluate(text, {"dtype": "float16", "k": 2}, {"x": (3, 5)}) == 32
+def test_formulas(blank):
+    size = "numel(shapes.x) * dtypeBytes(dtypes.x) + ceilDiv(shapes.x[1], 3 if args.k <= 2 else 1) + args.more"
+    work = "shapes.x[attrs.axis] * shapes.indices[-1] * numel(shapes.x[:1]) * log2(vars.more) + attrs.largest"
+    metrics = [*formula(size), {"type": "flops", "value": work}, {"type": "latency", "value": "shown only"}]
+    (case,) = load(blank, {"cases": [GOOD | {"vars": {"more": 8}, "bench": {"metrics": metrics}}]})
+    assert (case.metric_bytes, case.flops) == (48 + 2 + 8, 4 * 2 * 3 * 3 + 1)
+
+
+def test_descriptive_keys_are_kept_at_every_level(blank):
+    notes = {"tags": ["a"], "provenance": {"axis": 1}, "$comment": 1, "captured_by": "a profiler"}
+    (case,) = load(blank, {**notes, "cases": [GOOD | notes | {"layer": 3, "inputs": {"x": floats(3, 4, **notes)}}]})
+    assert (case.spec.tags, case.spec.layer, case.spec.inputs["x"].captured_by) == (["a"], 3, "a profiler")
 
 
 @given(st.text(min_size=1), st.text(min_size=1))

@@ -1,20 +1,19 @@
 """Check a listed case against its op. This runs the op's code."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
-from wgslbench.errors import InvalidProblem, UserError, unknown
-from wgslbench.kernel.op import Problem, TensorType
+from wgslbench.errors import InvalidProblem, UserError
+from wgslbench.kernel.formulas import Formula, scopes_of
+from wgslbench.kernel.grid import Space
+from wgslbench.kernel.op import Op, Problem, TensorType
 from wgslbench.kernel.plugin import Kernel, Library
-from wgslbench.kernel.points import ROUTE, Space
-from wgslbench.spec import formulas
 from wgslbench.spec.listing import ListedCase, list_cases
-from wgslbench.spec.schema import MAX_TUNABLE_VALUE, CaseSpec
-from wgslbench.spec.tensors import Recipe, recipe
+from wgslbench.spec.schema import CaseSpec
+from wgslbench.spec.tensors import Recipe, answer, recipe
+from wgslbench.spec.tunables import checked_space
 
-MAX_POINTS = 1024
+MAX_METRIC = 2.0**63
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +21,10 @@ class Case(ListedCase):
     kernel: Kernel
     problem: Problem
     recipes: dict[str, Recipe]
+    answers: dict[str, Recipe]
+    """For the outputs whose values the case gives."""
     metric_bytes: float
+    flops: float | None
 
     @property
     def op(self) -> str:
@@ -30,19 +32,29 @@ class Case(ListedCase):
 
     @cached_property
     def space(self) -> Space:
-        """What the case file lays over the kernel's own tunable space. This loads the planner."""
-        return _checked_space(self.tunable_space, self.kernel)
+        """What the case file lays over the kernel's own tunable space, with its constraints. This loads the planner."""
+        return checked_space(self, self.kernel, self.problem)
 
 
 def resolve(listed: ListedCase, kernel: Kernel) -> Case:
     """Raises InvalidProblem for a fault of the case, and anything for one of the op."""
-    spec, folder = listed.spec, (kernel.library.workspace / listed.file).parent
+    op, spec, folder = kernel.op, listed.spec, (kernel.library.workspace / listed.file).parent
+    _refuse_idle_keys(spec, op)
     inputs = {name: TensorType(tensor.shape, tensor.dtype) for name, tensor in spec.inputs.items()}
-    problem = kernel.op.problem(inputs, spec.attrs | spec.args)
+    problem = op.problem(inputs, spec.attrs | spec.args, spec.outputs if "outputs" in spec.model_fields_set else None)
+    spec.refuse_strays(dict.fromkeys(problem.outputs, "the case's `outputs`"))
     _check_outputs(spec, problem)
-    recipes = {name: recipe(name, tensor, folder) for name, tensor in spec.inputs.items()}
+    recipes = {name: recipe(name, item, folder, op.declared(name) in op.generate) for name, item in spec.inputs.items()}
+    answers = {name: answer(name, item, problem.outputs[name], folder) for name, item in spec.outputs.items()}
+    metric_bytes = _metric("bandwidth", spec, problem)
     return Case(
-        **vars(listed), kernel=kernel, problem=problem, recipes=recipes, metric_bytes=_metric_bytes(spec, problem)
+        **vars(listed),
+        kernel=kernel,
+        problem=problem,
+        recipes=recipes,
+        answers={name: given for name, given in answers.items() if given},
+        metric_bytes=problem.nbytes if metric_bytes is None else metric_bytes,
+        flops=_metric("flops", spec, problem),
     )
 
 
@@ -59,49 +71,38 @@ def load_cases(library: Library) -> list[Case]:
     return cases
 
 
+def _refuse_idle_keys(spec: CaseSpec, op: Op) -> None:
+    homes = {"inputs": op.inputs, "attrs": op.attrs, "args": op.args}
+    spec.refuse_strays({name: f"the case's `{home}`" for home, names in homes.items() for name in names})
+    for name, value in spec.args.items():
+        if spec.attrs.get(name, value) != value:
+            raise InvalidProblem(f"args.{name}", f"{value!r} contradicts `attrs`, which gives {spec.attrs[name]!r}")
+    for name, value in spec.vars.items():
+        if name not in spec.attrs | spec.args and op.attrs.get(name, value) != value:
+            raise InvalidProblem(f"vars.{name}", f"`vars` serve only formulas: give `{name}` in the case's `attrs`")
+
+
 def _check_outputs(spec: CaseSpec, problem: Problem) -> None:
     for name, declared in spec.outputs.items():
-        if name not in problem.outputs:
-            raise InvalidProblem(f"outputs.{name}", unknown("output", name, problem.outputs))
         inferred = problem.outputs[name]
-        if declared.shape != inferred.shape:
+        if declared.shape is not None and declared.shape != inferred.shape:
             cause = f"declared {list(declared.shape)}, but the op gives {list(inferred.shape)}"
             raise InvalidProblem(f"outputs.{name}.shape", cause)
-        if declared.dtype != inferred.dtype:
-            raise InvalidProblem(
-                f"outputs.{name}.dtype", f"declared {declared.dtype}, but the op gives {inferred.dtype}"
-            )
+        if declared.dtype not in (None, inferred.dtype):
+            cause = f"declared {declared.dtype}, but the op gives {inferred.dtype}"
+            raise InvalidProblem(f"outputs.{name}.dtype", cause)
 
 
-def _checked_space(space: dict[str, list[Any]], kernel: Kernel) -> Space:
-    try:
-        own, routes = kernel.tunables, [route.name for route in kernel.routes]
-    except Exception:
-        # A broken planner is no fault of the case file: it fails its cases when they are planned.
-        return space
-    if (count := math.prod(len(values) or 1 for values in {**own, **space}.values())) > MAX_POINTS:
-        raise InvalidProblem("tunableSpace", f"{count:,} points are over the limit of {MAX_POINTS:,}")
-    for name, values in space.items():
-        field = f"tunableSpace.{name}"
-        if name not in (ROUTE, *own):
-            raise InvalidProblem(field, unknown("tunable", name, (ROUTE, *own)))
-        for value in values:
-            if name == ROUTE and value not in routes:
-                raise InvalidProblem(field, unknown("route", value, routes))
-            if name != ROUTE and not (
-                isinstance(value, int | float) and 0 <= value <= MAX_TUNABLE_VALUE and value % 1 == 0
-            ):
-                raise InvalidProblem(field, f"{value!r} is not a whole number from 0 to {MAX_TUNABLE_VALUE:,}")
-    return {name: list(dict.fromkeys(values if name == ROUTE else map(int, values))) for name, values in space.items()}
-
-
-def _metric_bytes(spec: CaseSpec, problem: Problem) -> float:
-    """The first bandwidth formula's value, else the size of the inputs and outputs."""
-    shapes = {name: tensor.shape for name, tensor in (problem.inputs | problem.outputs).items()}
+def _metric(kind: str, spec: CaseSpec, problem: Problem) -> float | None:
+    """The value of the first formula of this type."""
+    scopes = scopes_of(problem) | {"args": problem.attrs | spec.vars | spec.args, "vars": spec.vars}
     for index, metric in enumerate(spec.bench.metrics):
-        if metric.type == "bandwidth":
+        if metric.type == kind:
             try:
-                return formulas.evaluate(str(metric.value), spec.vars | spec.args, shapes)
+                result = Formula(str(metric.value), scopes)()
+                if not (isinstance(result, int | float) and 0 <= result < MAX_METRIC):
+                    raise ValueError(f"bad formula: it gives {result!r}, which is no count")
             except ValueError as error:
                 raise InvalidProblem(f"bench.metrics.{index}.value", str(error)) from error
-    return problem.nbytes
+            return float(result)
+    return None
