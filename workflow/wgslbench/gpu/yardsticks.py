@@ -1,5 +1,6 @@
-"""The harness's own kernels: the copy that sets the limit, and the spin that reads and holds the clock."""
+"""The harness's own kernels: the copy and multiply-adds that set the limits, and the spin that holds the clock."""
 
+import math
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -16,11 +17,15 @@ from wgslbench.kernel.windows import OFFSET_ALIGNMENT, VECTOR_BYTES, padded
 COPY_VARIANTS = ((256, 1), (256, 2), (256, 16), (128, 8))
 # A CPU gains nothing from many loads in flight.
 SOFTWARE_COPY_VARIANTS = COPY_VARIANTS[:2]
+# Enough chains to hide an instruction's latency, and enough unrolling to hide the loop's.
+_FMA = {"WORKGROUP_SIZE": 256, "CHAINS": 4, "UNROLLED": 16, "TURNS": 32}
+# Two operations on each of a vector's four lanes.
+FLOPS_PER_WORKGROUP = 2 * 4 * math.prod(_FMA.values())
 
 
 @cache
-def _shader(name: str, **constants: int) -> Shader:
-    return Renderer(Path(__file__).parent / "shaders").shader(name, constants)
+def _shader(name: str, **constants: int | str) -> Shader:
+    return Renderer(Path(__file__).parent / "shaders").shader(f"shaders/{name}", constants)
 
 
 def copies(device: Device, moved_bytes: int, owner: ExitStack) -> list[Runnable]:
@@ -54,5 +59,13 @@ def copies(device: Device, moved_bytes: int, owner: ExitStack) -> list[Runnable]
 
 def spin(device: Device, workgroups: int) -> Runnable:
     height = ceil_div(workgroups, device.info.capabilities.max_workgroups)
-    step = Step(_shader("spin.wgsl"), (Binding(0, "destination", 0, 16, True),), (workgroups // height, height, 1))
+    return _arithmetic(device, _shader("spin.wgsl"), (workgroups // height, height, 1))
+
+
+def multiply_adds(device: Device, scalar: str, workgroups: int) -> Runnable:
+    return _arithmetic(device, _shader("fma.wgsl", SCALAR=scalar, **_FMA), (workgroups, 1, 1))
+
+
+def _arithmetic(device: Device, shader: Shader, workgroups: tuple[int, int, int]) -> Runnable:
+    step = Step(shader, (Binding(0, "destination", 0, 16, True),), workgroups)
     return Runnable(device, Program((step,), {}), {"destination": device.buffer(16)})
