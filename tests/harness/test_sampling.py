@@ -60,16 +60,20 @@ def sample_on_a_scripted_gpu(slowdowns):
     """The real sampling loop, on a device that is slower by the given factor in each round."""
     factors, restores = iter(slowdowns), []
     timer = Timer.__new__(Timer)
-    timer.budget = HARDWARE
-    timer._clock = SimpleNamespace(
-        reference="reference", full_speed_us=100, hold=lambda: None, restore=lambda: restores.append(1)
+    timer._device = SimpleNamespace(info=SimpleNamespace(software=False))
+    timer._calibrated = SimpleNamespace(
+        method="timestamps",
+        reference="reference",
+        full_speed_us=100,
+        hold=lambda: None,
+        restore=lambda: restores.append(1),
     )
 
     def time(batches):
         factor = next(factors)
         return [factor * (100 if batch == "reference" else 20) for batch in batches]
 
-    timer.stopwatch = SimpleNamespace(time=time)
+    timer.stopwatch = SimpleNamespace(time=time, method="timestamps", shortest_us=0)
     return timer.sample({"kernel": 20})["kernel"], len(restores)
 
 

@@ -3,10 +3,12 @@
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 # A reference kernel that takes this much longer than at full speed means a slowed device.
 SLOWED = 1.08
+# Of a batch that is lengthened for a poor clock.
+MOST_REPEATS = 16384
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,12 @@ class Budget:
 
     def repeats(self, estimate_us: float) -> int:
         return max(1, min(self.max_repeats, math.ceil(self.batch_us / max(estimate_us, 1e-3))))
+
+    def lasting(self, shortest_us: float) -> "Budget":
+        """For a clock that cannot time a batch shorter than this."""
+        if not shortest_us:
+            return self
+        return replace(self, batch_us=max(self.batch_us, shortest_us), max_repeats=MOST_REPEATS)
 
 
 HARDWARE = Budget(batch_us=1000, max_repeats=128, min_samples=5, precision=0.004, seconds=0.4)
