@@ -41,8 +41,15 @@ def pipeline_key(step: Step) -> Hashable:
 
 def compile_steps(session: Session, steps: Sequence[Step]) -> list[tuple[str, int | None] | None]:
     """For each step None, or the compiler's message and the line that it points at. They compile side by side."""
-    refusals = session.call("compile", dispatches=[to_dispatch(step) for step in steps])
-    return [refusal and _explain(step, **refusal) for step, refusal in zip(steps, refusals, strict=True)]
+    dispatches = {}
+    refusals: dict[int, Any] = {}
+    for index, step in enumerate(steps):
+        try:
+            dispatches[index] = to_dispatch(step)
+        except wgsl.WgslError as error:
+            refusals[index] = {"message": str(error), "line": error.line}
+    refusals |= dict(zip(dispatches, session.call("compile", dispatches=list(dispatches.values())), strict=True))
+    return [_explain(step, **refusals[index]) if refusals[index] else None for index, step in enumerate(steps)]
 
 
 def _explain(step: Step, message: str, line: int | None = None) -> tuple[str, int | None]:

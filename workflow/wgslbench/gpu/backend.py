@@ -57,11 +57,11 @@ class Backend(Protocol):
     def read(self, buffer: Buffer, offset: int, size: int) -> AbstractContextManager[Array]:
         """Whole words, and at most TRANSFER_BYTES. They are valid inside the context."""
 
-    def tile(self, source: Buffer, destination: Buffer, start: int) -> None:
-        """Copy `source` again and again, from byte `start` of `destination` to its end."""
+    def copy(self, source: Buffer, destination: Buffer, spans: Sequence[tuple[int, int]]) -> None:
+        """Copy the start of `source` to each offset and size in `destination`."""
 
-    def compile(self, step: Step) -> None:
-        """Make the step's pipeline and keep it, or raise CompileError. Several threads may call this at once."""
+    def compile(self, steps: Sequence[Step]) -> list[CompileError | None]:
+        """Make the steps' pipelines side by side, and keep them."""
 
     def bind(self, steps: Sequence[Step], buffers: Mapping[str, Buffer]) -> Any:
         """The steps, which compile, ready to run on these buffers."""
@@ -77,3 +77,8 @@ class Backend(Protocol):
     def wait(self) -> None: ...
 
     def close(self) -> None: ...
+
+
+def describe(info: DeviceInfo) -> str:
+    """What `--config adapter=TEXT` looks in."""
+    return info.label + " lavapipe" * ("llvmpipe" in info.adapter)

@@ -6,17 +6,24 @@ from functools import cache
 
 import numpy as np
 
+from wgslbench.dawn.dispatches import pipeline_key
 from wgslbench.errors import UserError, unknown
+from wgslbench.gpu import subgroups
 from wgslbench.gpu.backend import PAGE_BYTES, TRANSFER_BYTES, Backend, Buffer, CompileError, Pass
 from wgslbench.kernel.dtypes import to_bytes
 from wgslbench.kernel.op import Array
 from wgslbench.kernel.program import Binding, Shader, Step
 from wgslbench.kernel.windows import whole_vectors
+from wgslbench.worker.child import tell
 
 __all__ = ["Buffer", "CompileError", "Device", "open_device"]
 
 # Named, so that only the one in use is imported.
-_BACKENDS = {"wgpu": "wgslbench.gpu.wgpu_backend:WgpuBackend"}
+_BACKENDS = {
+    "wgpu": "wgslbench.gpu.wgpu_backend:WgpuBackend",
+    "dawn": "wgslbench.gpu.dawn_backend:open_backend",
+    "browser": "wgslbench.gpu.browser:open_backend",
+}
 _PATTERN_BYTES = 4 * 2**20
 _TOUCH = "@group(0) @binding(0) var<storage, read_write> word: u32; @compute @workgroup_size(1) fn main() { word++; }"
 
@@ -24,12 +31,15 @@ _TOUCH = "@group(0) @binding(0) var<storage, read_write> word: u32; @compute @wo
 class Device:
     def __init__(self, backend: Backend, without: Collection[str] = ()) -> None:
         self.backend, self.info = backend, backend.info.without(without)
+        if self.info.capabilities.subgroups and not subgroups.are_full(backend):
+            tell("This device's subgroups are not full runs of consecutive threads, so plans are made without them.")
+            self.info = self.info.without({"subgroups"})
         self._patterns: dict[int, Buffer] = {}
 
     def warm_up(self) -> None:
         """Make each call that a measurement needs, since wgpu's first uses add up to most of a second."""
         buffer = self.buffer(4)
-        self.backend.tile(self.buffer(4), buffer, 0)
+        self.backend.copy(self.buffer(4), buffer, [(0, 4)])
         self.write(buffer, [np.zeros(1, np.uint32)])
         step = Step(Shader("touch", _TOUCH, (), ()), (Binding(0, "word", 0, 4, True),), (1, 1, 1))
         bound = self.backend.bind([step], {"word": buffer})
@@ -40,10 +50,12 @@ class Device:
 
     def pipeline(self, step: Step, number: int = 0) -> None:
         """Compile a program's step number `number`, unless that was done before."""
-        try:
-            self.backend.compile(step)
-        except CompileError as error:
-            raise CompileError(str(error), number, error.line) from None
+        if error := self.backend.compile([step])[0]:
+            raise CompileError(str(error), number, error.line)
+
+    def compile_ahead(self, steps: Iterable[Step]) -> None:
+        """Compile many steps side by side. Their errors wait for `pipeline`."""
+        self.backend.compile(list({pipeline_key(step): step for step in steps}.values()))
 
     def buffer(self, nbytes: int) -> Buffer:
         limit = whole_vectors(self.info.capabilities.max_buffer_bytes)
@@ -56,7 +68,9 @@ class Device:
         if byte not in self._patterns:
             self._patterns[byte] = self.buffer(_PATTERN_BYTES)
             self.write(self._patterns[byte], [np.full(_PATTERN_BYTES, byte, np.uint8)])
-        self.backend.tile(self._patterns[byte], buffer, start)
+        offsets = range(start, buffer.size, _PATTERN_BYTES)
+        spans = [(offset, min(_PATTERN_BYTES, buffer.size - offset)) for offset in offsets]
+        self.backend.copy(self._patterns[byte], buffer, spans)
 
     def write(self, buffer: Buffer, blocks: Iterable[Array]) -> None:
         """Every block but the last must be a whole number of words."""

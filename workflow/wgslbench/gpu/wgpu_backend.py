@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from typing import Any
@@ -62,14 +63,26 @@ class WgpuBackend:
         finally:
             self._staging.unmap()
 
-    def tile(self, source: Buffer, destination: Buffer, start: int) -> None:
+    def copy(self, source: Buffer, destination: Buffer, spans: Sequence[tuple[int, int]]) -> None:
         encoder = self._device.create_command_encoder()
-        for offset in range(start, destination.size, source.size):
-            encoder.copy_buffer_to_buffer(source, 0, destination, offset, min(source.size, destination.size - offset))
+        for offset, size in spans:
+            encoder.copy_buffer_to_buffer(source, 0, destination, offset, size)
         self.submit(encoder.finish())
 
-    def compile(self, step: Step) -> None:
-        self._pipeline(step)
+    def compile(self, steps: Sequence[Step]) -> list[CompileError | None]:
+        def attempt(step: Step) -> CompileError | None:
+            try:
+                self._pipeline(step)
+            except CompileError as error:
+                return error
+            return None
+
+        if len(steps) == 1:
+            return [attempt(steps[0])]
+        self.wait()  # Opens the device, before the threads could each open one.
+        # Drivers compile on the calling thread.
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(attempt, steps))
 
     def bind(self, steps: Sequence[Step], buffers: Mapping[str, Buffer]) -> Any:
         bound = []
