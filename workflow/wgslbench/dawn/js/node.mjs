@@ -4,6 +4,9 @@ import { setImmediate } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { Backend } from "./backend.mjs";
 
+const [AWAKE_MS, NAP_MS] = [0.5, 0.1];
+const NEVER_SIGNALLED = new Int32Array(new SharedArrayBuffer(4));
+
 const [folder, descriptor, ...flags] = process.argv.slice(2);
 const socket = Number(descriptor);
 const { create, globals } = await import(pathToFileURL(`${folder}/index.js`));
@@ -28,10 +31,20 @@ function send(parts) {
   }
 }
 
+/** Dawn polls on every turn of the event loop, which would take a core from a software device. */
+async function napDuring(promise) {
+  let pending = true;
+  promise.finally(() => (pending = false));
+  const start = performance.now();
+  // Node also frees Dawn's objects between turns, so there is at least one.
+  for (await setImmediate(); pending; await setImmediate()) {
+    if (performance.now() - start > AWAKE_MS) Atomics.wait(NEVER_SIGNALLED, 0, 0, NAP_MS);
+  }
+}
+
 // Global, since Dawn ends when nothing refers to it.
 globalThis.backend = new Backend(create(flags));
 for (;;) {
-  await backend.answer(receive(new DataView(receive(4).buffer).getUint32(0, true)), send);
-  // Node frees Dawn's objects between turns of its event loop.
-  await setImmediate();
+  const length = new DataView(receive(4).buffer).getUint32(0, true);
+  await napDuring(backend.answer(receive(length), send));
 }
