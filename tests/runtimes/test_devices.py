@@ -7,9 +7,8 @@ import pytest
 from wgslbench.kernel import Capabilities
 from wgslbench.store.devices import DeviceInfo
 
-from tests.support import BASELINE, LARGE_GPU, ROOT
-
-CARD = DeviceInfo("Card", "Vulkan", "580", "wgpu", "0.33.0", False, True, LARGE_GPU)
+from tests.runtimes.exports import CARD
+from tests.support import BASELINE, ROOT
 
 
 def test_a_device_of_format_1_keeps_its_folder_and_label():
