@@ -66,8 +66,9 @@ class Scope:
     def lookup(self, name: str) -> Symbol | None:
         return self._symbols.get(name) or self._outer(name)
 
-    def declare(self, node: tree.Declare) -> Symbol:
-        self._symbols[node.name] = symbol = self.symbol(node)
+    def declare(self, node: tree.Declare, within: Scope | None = None) -> Symbol:
+        """A parameter's type is read `within` the module's scope, where the other parameters hide nothing."""
+        self._symbols[node.name] = symbol = (within or self).symbol(node)
         return symbol
 
     def error(self, cause: str, node: tree.Node) -> WgslError:

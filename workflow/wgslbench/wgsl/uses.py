@@ -8,7 +8,7 @@ from wgslbench.wgsl import tree
 from wgslbench.wgsl.tokens import NAME, NUMBER
 
 # The arguments of these are words of the language, whatever the shader declares.
-_NO_EXPRESSIONS = ("builtin", "diagnostic", "interpolate")
+NO_EXPRESSIONS = ("builtin", "diagnostic", "interpolate")
 _WORD = re.compile(rf"({NAME})|{NUMBER}|\.\s*{NAME}")
 _LOCAL = re.compile(rf"(?:let|const|var(?:\s*<[^<>]*>)?)(?=\W*({NAME}))")
 
@@ -16,7 +16,7 @@ _LOCAL = re.compile(rf"(?:let|const|var(?:\s*<[^<>]*>)?)(?=\W*({NAME}))")
 def free_names(node: tree.Node, hidden: set[str] | None = None) -> Iterator[tree.Name]:
     """Each mention of a name that no parameter or local declaration hides."""
     hidden = set() if hidden is None else hidden
-    if isinstance(node, tree.Attribute) and node.name in _NO_EXPRESSIONS:
+    if isinstance(node, tree.Attribute) and node.name in NO_EXPRESSIONS:
         return
     if isinstance(node, tree.Name) and node.name not in hidden:
         yield node

@@ -1,0 +1,160 @@
+"""Write an entry point, and all that it uses, back as WGSL that reaches memory through accessors.
+
+Pointers vanish on the way: a function that takes one is copied for each place that it is given, and takes the indices.
+"""
+
+from wgslbench.sanitiser.accessors import Accessors
+from wgslbench.sanitiser.expressions import Expressions, is_pointer
+from wgslbench.sanitiser.places import OWN, Place, as_parameters
+from wgslbench.wgsl import EntryPoint, tree
+from wgslbench.wgsl.scope import Scope
+from wgslbench.wgsl.uses import NO_EXPRESSIONS
+
+# Copies of functions multiply where each passes its pointer on in several ways.
+MAX_FUNCTIONS = 4096
+_NEEDED_BUILT_INS = {"local_invocation_index": "u32", "workgroup_id": "vec3<u32>", "num_workgroups": "vec3<u32>"}
+
+
+class Rewriter:
+    def __init__(self, entry: EntryPoint, accessors: Accessors) -> None:
+        self._entry, self._expressions = entry, Expressions(accessors, self._specialise)
+        self._copies: dict[tuple[str, tuple[Place | None, ...]], str] = {}
+        self._pending: list[tuple[str, tuple[Place | None, ...]]] = []
+
+    def directives(self) -> list[str]:
+        return [item.text for item in self._entry.module.declarations if isinstance(item.head, tree.Directive)]
+
+    def declarations(self) -> dict[str, str]:
+        """By their new names."""
+        written = {}
+        for name, item in self._entry.used.items():
+            scope = self._entry.names.scope(name)
+            if isinstance(item.head, tree.Structure):
+                members = [self._declaration(member, member.name, scope) for member in item.head.members]
+                written[OWN + name] = f"struct {OWN}{name} {{ {', '.join(members)} }}"
+            elif isinstance(item.head, tree.Declare):
+                written[OWN + name] = self._declaration(item.head, OWN + name, scope) + ";"
+        self._specialise(self._entry.name, (None,) * len(self._entry.head.parameters))
+        while self._pending:
+            key = self._pending.pop()
+            written[self._copies[key]] = self._function(*key)
+        return written
+
+    def _specialise(self, name: str, places: tuple[Place | None, ...]) -> str:
+        if (name, places) not in self._copies:
+            if len(self._copies) == MAX_FUNCTIONS:
+                cause = f"more than {MAX_FUNCTIONS:,} functions, counting one for each way to pass it pointers"
+                raise tree.WgslError(cause, self._entry.module.named[name].line)
+            self._copies[name, places] = f"copy{len(self._copies)}_{name}" if any(places) else OWN + name
+            self._pending.append((name, places))
+        return self._copies[name, places]
+
+    def _function(self, name: str, places: tuple[Place | None, ...]) -> str:
+        node, outer, expressions = self._entry.module.named[name].node, self._entry.names.scope(name), self._expressions
+        assert isinstance(node, tree.Function)
+        scope, parameters, new_names = outer.inner(), [], {}
+        for parameter, place in zip(node.parameters, places, strict=True):
+            new_names[parameter.name] = new_name = expressions.fresh(parameter.name)
+            symbol = scope.declare(parameter, within=outer)
+            if place:
+                own, expressions.locals[symbol] = as_parameters(place, new_name)
+            else:
+                own, expressions.locals[symbol] = [self._declaration(parameter, new_name, outer)], new_name
+            parameters += own
+        body = self._block(node.body, scope)
+        if name == self._entry.name:
+            arguments = []
+            for word, kind in _NEEDED_BUILT_INS.items():
+                holder, dot, member = (self._entry.built_in(word) or "").partition(".")
+                parameters += [] if holder else [f"@builtin({word}) {word}: {kind}"]
+                arguments.append(new_names[holder] + dot + member if holder else word)
+            body = f"{{ begin({', '.join(arguments)});\n{body} }}"
+        result = f" -> {expressions.write(node.result, outer)}" if node.result else ""
+        head = f"{self._attributes(node.attributes, outer)}fn {self._copies[name, places]}({', '.join(parameters)})"
+        return f"{head}{result} {body}"
+
+    def _attributes(self, attributes: tuple[tree.Attribute, ...], scope: Scope) -> str:
+        written = ""
+        for item in attributes:
+            if item.name in NO_EXPRESSIONS:
+                arguments = ", ".join(map(_verbatim, item.arguments))
+            else:
+                arguments = self._expressions.listed(item.arguments, scope)
+            written += f"@{item.name}({arguments}) " if arguments else f"@{item.name} "
+        return written
+
+    def _declaration(self, node: tree.Declare, name: str, scope: Scope) -> str:
+        word = "" if node.kind == "field" else node.kind
+        word += f"<{', '.join(tree.words(node.template))}>" if node.template else ""
+        text = f"{self._attributes(node.attributes, scope)}{word} {name}"
+        if node.type:
+            text += f"{' =' if node.kind == 'alias' else ':'} {self._expressions.write(node.type, scope)}"
+        return f"{text} = {self._expressions.write(node.value, scope)}" if node.value else text
+
+    def _block(self, node: tree.Block, outer: Scope) -> str:
+        scope = outer.inner()
+        statements = "".join([self._statement(statement, scope) + "\n" for statement in node.statements])
+        return f"{self._attributes(node.attributes, outer)}{{\n{statements}}}"
+
+    def _statement(self, node: tree.Statement | None, scope: Scope) -> str:
+        write = self._expressions.write
+        match node:
+            case tree.Declare():
+                return self._local(node, scope)
+            case tree.Assign():
+                return self._assignment(node, scope)
+            case tree.Call():
+                return write(node, scope) + ";"
+            case tree.Block():
+                return self._block(node, scope)
+            case tree.If():
+                otherwise = f" else {self._statement(node.otherwise, scope)}" if node.otherwise else ""
+                return f"if {write(node.condition, scope)} {self._block(node.then, scope)}{otherwise}"
+            case tree.Switch():
+                cases = [
+                    f"case {self._expressions.listed(case.selectors, scope)} {self._block(case.body, scope)}"
+                    for case in node.cases
+                ]
+                return f"switch {write(node.value, scope)} {{ {' '.join(cases)} }}"
+            case tree.For():
+                return self._for(node, scope.inner())
+            case tree.Loop() | tree.Continuing():
+                return f"{'loop' if isinstance(node, tree.Loop) else 'continuing'} {self._block(node.body, scope)}"
+            case tree.Keyword() if node.word != "const_assert":
+                return f"{node.word} {write(node.value, scope) if node.value else ''};"
+        return ""
+
+    def _for(self, node: tree.For, scope: Scope) -> str:
+        """As a `loop`, since its first and last clause may become several statements."""
+        start = self._statement(node.start, scope)
+        test = f"if !({self._expressions.write(node.condition, scope)}) {{ break; }}" if node.condition else ""
+        body, update = self._block(node.body, scope), self._statement(node.update, scope)
+        return f"{{ {start} loop {{ {test} {body} continuing {{ {update} }} }} }}"
+
+    def _local(self, node: tree.Declare, scope: Scope) -> str:
+        expressions = self._expressions
+        if node.value and is_pointer(node.value, scope):
+            text, reference = expressions.pinned(expressions.reference(node.value, scope))
+            expressions.locals[scope.declare(node)] = reference
+            return text
+        name = expressions.fresh(node.name)
+        text = self._declaration(node, name, scope)
+        expressions.locals[scope.declare(node)] = name
+        return text + ";"
+
+    def _assignment(self, node: tree.Assign, scope: Scope) -> str:
+        expressions = self._expressions
+        if node.target is None and is_pointer(node.value, scope):
+            return expressions.pinned(expressions.reference(node.value, scope))[0]
+        value = expressions.write(node.value, scope)
+        if node.target is None:
+            return f"_ = {value};"
+        before, target = "", expressions.reference(node.target, scope)
+        if node.operator:
+            before, target = expressions.pinned(target)
+            value = f"{expressions.load(target, node, scope)} {node.operator} {value}"
+        return before + expressions.store(target, value, node, scope)
+
+
+def _verbatim(node: tree.Expression) -> str:
+    return f"{_verbatim(node.base)}.{node.member}" if isinstance(node, tree.Access) else "".join(tree.words((node,)))
