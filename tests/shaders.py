@@ -1,7 +1,9 @@
 """Programs around one small shader that reads the floats `x` and writes the floats `y`."""
 
 from wgslbench import wgsl
-from wgslbench.kernel import Capabilities, Problem, TensorType
+from wgslbench.gpu.device import open_device
+from wgslbench.gpu.measure import measure
+from wgslbench.kernel import Capabilities, Problem, TensorType, compare_all
 from wgslbench.kernel.program import Binding, Program, Shader, Step, buffer_bytes
 
 
@@ -42,3 +44,10 @@ def program_of(code, count, scratch=None, **fields):
     origins = tuple(f"k.wgsl:{line + 1}" for line in range(code.count("\n") + 1))
     step = Step(Shader("k.wgsl", code, origins, ("k.wgsl",)), bindings, (-(-count // 64), 1, 1), **fields)
     return Program((step,), scratch)
+
+
+def outcomes_of(programs, x, y, *, problem=None, without=frozenset(), timed=False, **options):
+    """Measure programs that should turn `x` into `y`."""
+    problem = problem or vector_problem(x.size)
+    device, judge = open_device("", without), lambda actual: compare_all(problem, actual, {"y": y})
+    return measure(device, problem, programs, lambda name: [x], judge, timed=timed, **options)

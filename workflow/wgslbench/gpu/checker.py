@@ -3,14 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 import xxhash
 
-from wgslbench.gpu.device import Device
-from wgslbench.gpu.executor import Runnable, allocate, as_tensor
+from wgslbench.gpu.device import Buffer, Device
+from wgslbench.gpu.executor import Runnable, allocate
+from wgslbench.gpu.in_place import restoring_steps
+from wgslbench.gpu.sanitising import Sanitiser
 from wgslbench.kernel.check import Verdict
+from wgslbench.kernel.dtypes import from_bytes, to_bytes
 from wgslbench.kernel.op import Array, Problem, Tensors
 from wgslbench.kernel.program import Program
 
@@ -22,7 +25,9 @@ FIRST_POISON, SECOND_POISON = 0xCD, 0x32
 class Candidate:
     program: Program
     runnable: Runnable
-    scratch: dict[str, Any]
+    """The program, after the copies that restore what it changes in place."""
+    alone: Runnable
+    scratch: dict[str, Buffer]
 
 
 class Checker:
@@ -44,10 +49,15 @@ class Checker:
         self._landing = {name: np.empty(self._buffers[name].size, np.uint8) for name in problem.outputs}
         # Most points give the same bytes, and comparing digests is far quicker than comparing numbers.
         self._verdicts: dict[tuple[str, ...], Verdict] = {}
+        self._restoring = restoring_steps(problem, device.info.capabilities)
+        self.restore = Runnable(device, Program(self._restoring, {}), self._buffers) if self._restoring else None
 
     def prepare(self, program: Program) -> Candidate:
         scratch = allocate(self._device, program.scratch, self._owner)
-        return Candidate(program, Runnable(self._device, program, self._buffers | scratch), scratch)
+        runnable = alone = Runnable(self._device, program, self._buffers | scratch)
+        if self.restore:
+            runnable = Runnable(self._device, Program(self._restoring + program.steps, {}), self._buffers | scratch)
+        return Candidate(program, runnable, alone, scratch)
 
     def check_first_run(self, candidate: Candidate, run: Callable[[], object]) -> Verdict:
         self._poison(candidate.scratch, FIRST_POISON)
@@ -63,6 +73,19 @@ class Checker:
             verdict.max_error, verdict.fault and f"right on the first run, but on a later one {verdict.fault}"
         )
 
+    def sanitise(self, candidate: Candidate, sanitiser: Sanitiser, known: str | None) -> str | None:
+        """All that is wrong with the program, where `known` was found before."""
+
+        def restored(run: Callable[[], object]) -> None:
+            if self.restore:
+                self.restore.submit()
+            run()
+
+        def check(run: Callable[[], object]) -> Verdict:
+            return self.check_first_run(candidate, partial(restored, run))
+
+        return sanitiser.fault(self._buffers | candidate.scratch, check, known)
+
     def _check(self, candidate: Candidate, poison: int, run: Callable[[], object]) -> Verdict:
         outputs = self._problem.outputs
         self._poison({name: self._buffers[name] for name in outputs}, poison)
@@ -70,11 +93,11 @@ class Checker:
         raw = {name: self._device.read_into(self._buffers[name], self._landing[name]) for name in outputs}
         key = tuple(xxhash.xxh3_128_hexdigest(raw[name][: outputs[name].nbytes].data) for name in outputs)
         if key not in self._verdicts:
-            self._verdicts[key] = self._judge({name: as_tensor(raw[name], outputs[name]) for name in outputs})
+            self._verdicts[key] = self._judge({name: from_bytes(raw[name], outputs[name]) for name in outputs})
         faults = [*self._overruns(raw, poison), *self._changed_inputs(candidate.program)]
         return Verdict.worst([self._verdicts[key], *(Verdict(fault=fault) for fault in faults)])
 
-    def _poison(self, buffers: Mapping[str, Any], byte: int) -> None:
+    def _poison(self, buffers: Mapping[str, Buffer], byte: int) -> None:
         for buffer in buffers.values():
             self._device.fill(buffer, byte)
 
@@ -83,7 +106,7 @@ class Checker:
             # WGSL cannot store less than a word, so the rest of the last one is the kernel's to use.
             end = tensor.nbytes + -tensor.nbytes % 4
             if (touched := np.flatnonzero(raw[name][end:] != poison)).size:
-                first = (end + int(touched[0])) // tensor.itemsize
+                first = (end + int(touched[0])) * 8 // tensor.bits
                 yield f"{name} was written past its end, first at element {first:,} ({touched.size:,} bytes changed)"
 
     def _changed_inputs(self, program: Program) -> Iterator[str]:
@@ -99,7 +122,7 @@ class Checker:
 
         def blocks() -> Iterator[Array]:
             for block in self._read_input(name):
-                digest.update(np.ascontiguousarray(block).reshape(-1).view(np.uint8).data)
+                digest.update(to_bytes(block).data)
                 yield block
 
         # A kernel that reads past an input's end must not find convenient zeros there.

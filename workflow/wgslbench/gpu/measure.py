@@ -1,20 +1,26 @@
-"""One case's GPU job: check every program, time the right ones beside the copy, and check them again."""
+"""One case's GPU job: check and sanitise every program, time the right ones beside the copy, and check them again."""
 
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
 
+from wgslbench.errors import UserError
 from wgslbench.gpu import yardsticks
 from wgslbench.gpu.checker import Candidate, Checker
 from wgslbench.gpu.device import CompileError, Device
 from wgslbench.gpu.executor import Runnable
+from wgslbench.gpu.sanitising import Sanitiser
 from wgslbench.gpu.timing import timer_for
 from wgslbench.kernel.check import Verdict
 from wgslbench.kernel.op import Array, Problem, Tensors
-from wgslbench.kernel.program import Program, Step
+from wgslbench.kernel.program import Program
+from wgslbench.sampling import Series
 from wgslbench.store.measurements import Outcome
+
+# In a timed case with more bytes in its tensors, only the winner and wrong programs are sanitised.
+SMALL_BYTES = 128 * 2**10
+Announce = Callable[[str | None], None]
 
 
 def measure(
@@ -25,82 +31,120 @@ def measure(
     judge: Callable[[Tensors], Verdict],
     *,
     timed: bool,
-    announce: Callable[[str | None], None] = lambda name: None,
+    announce: Announce = lambda name: None,
+    by_cold: bool = False,
+    flops: bool = False,
 ) -> dict[str, Outcome]:
-    """An outcome for each program. `announce` hears which one is on its first run, in case that never ends."""
-    _compile_ahead(device, programs.values())
+    """An outcome for each program.
+
+    `announce` hears which one is on its first or its sanitised run, in case that never ends. `by_cold` picks the
+    winner by its cold time. With `flops`, timed outcomes also hold the device's arithmetic peak.
+    """
+    device.compile_ahead([step for program in programs.values() for step in program.steps])
     with ExitStack() as owner:
-        field = _Field(device, Checker(device, problem, read_input, judge, owner), timed)
+        field = _Field(device, problem, Checker(device, problem, read_input, judge, owner), timed, announce)
         for name, program in programs.items():
-            announce(name)
             field.enter(name, program)
-        announce(None)
-        if timed and any(candidate.program.steps for candidate in field.right.values()):
-            field.race(yardsticks.copies(device, problem.nbytes, owner))
+        races = timed and any(candidate.program.steps for candidate in field.right.values())
+        field.sanitise([*field.wrong, *(field.right if not races or problem.nbytes <= SMALL_BYTES else ())])
+        if races and field.right:
+            field.race(yardsticks.copies(device, problem.nbytes, owner), by_cold)
         else:
-            field.recheck()
-        return field.outcomes
-
-
-def _compile_ahead(device: Device, programs: Iterable[Program]) -> None:
-    """Drivers compile on the calling thread, so several threads fill the pipeline cache sooner."""
-
-    def compile_step(step: Step) -> None:
-        with suppress(CompileError):
-            device.pipeline(step)
-
-    steps = {step.shader.code: step for program in programs for step in program.steps}
-    device.wait()  # Opens the device, before the threads could each open one.
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(compile_step, steps.values()))
+            field.recheck(lambda candidate: candidate.runnable.submit())
+        field.sanitise(list(field.wrong))
+    if flops and races and field.right:
+        halves = any(tensor.dtype == "float16" for tensor in problem.inputs.values())
+        peak = timer_for(device).peak_gflops("float16" if halves else "float32")
+        return field.outcomes | {name: replace(field.outcomes[name], peak_gflops=peak) for name in field.right}
+    return field.outcomes
 
 
 class _Field:
-    """The programs of one case, and those among them that are right so far."""
+    """The programs of one case: those that are right so far, and those that gave a wrong answer."""
 
-    def __init__(self, device: Device, checker: Checker, timed: bool) -> None:
-        self._checker = checker
-        self._device, self._timed = device, timed
+    def __init__(self, device: Device, problem: Problem, checker: Checker, timed: bool, announce: Announce) -> None:
+        self._device, self._problem, self._checker = device, problem, checker
+        self._timed, self._announce = timed, announce
         self._estimates_us: dict[Runnable, float] = {}
+        self._sanitised: set[str] = set()
         self.outcomes: dict[str, Outcome] = {}
         self.right: dict[str, Candidate] = {}
+        self.wrong: dict[str, Candidate] = {}
 
     def enter(self, name: str, program: Program) -> None:
+        self._announce(name)
         try:
             candidate = self.right[name] = self._checker.prepare(program)
+            self._record(name, self._checker.check_first_run(candidate, lambda: self._run(candidate.runnable)))
         except CompileError as error:
             self.outcomes[name] = Outcome("error", str(error), error_step=error.step, error_line=error.line)
-            return
-        self._record(name, self._checker.check_first_run(candidate, lambda: self._run(candidate.runnable)))
+        self._announce(None)
 
-    def recheck(self, run: Callable[[Runnable], object] = Runnable.submit) -> None:
+    def sanitise(self, names: list[str]) -> None:
+        """Those of them that were not sanitised before."""
+        candidates = {name: (self.right | self.wrong)[name] for name in names if name not in self._sanitised}
+        self._sanitised.update(candidates)
+        sanitisers = {
+            name: Sanitiser(self._device, self._problem, candidate.program, follow_atomics=name in self.wrong)
+            for name, candidate in candidates.items()
+        }
+        with suppress(UserError):
+            self._device.compile_ahead([step for sanitiser in sanitisers.values() for step in sanitiser.steps()])
+        for name, candidate in candidates.items():
+            self._announce(name)
+            try:
+                fault = self._checker.sanitise(candidate, sanitisers[name], self.outcomes[name].message)
+                self._record(name, Verdict(fault=fault))
+            except UserError as error:
+                if self.right.pop(name, None):
+                    self.outcomes[name] = Outcome("error", f"cannot be sanitised: {error}")
+            self._announce(None)
+
+    def recheck(self, run: Callable[[Candidate], object]) -> None:
         for name, candidate in list(self.right.items()):
-            self._record(name, self._checker.check_later_runs(candidate, partial(run, candidate.runnable)))
+            self._record(name, self._checker.check_later_runs(candidate, partial(run, candidate)))
 
-    def race(self, copies: list[Runnable]) -> None:
-        timer = timer_for(self._device)
+    def race(self, copies: list[Runnable], by_cold: bool) -> None:
+        timer, restore = timer_for(self._device), self._checker.restore
         estimates = {item.runnable: self._estimates_us[item.runnable] for item in self.right.values()}
-        series = timer.sample(estimates | dict.fromkeys(copies, min(estimates.values())))
-        cold_us: dict[Runnable, float] = {}
-        self.recheck(lambda runnable: cold_us.update({runnable: timer.cold(runnable)}))
-        if not self.right:
+        beside = [*copies, restore] if restore else copies
+        series = timer.sample(estimates | dict.fromkeys(beside, min(estimates.values())))
+        cold_us: dict[Candidate, float | None] = {}
+
+        def time_cold(candidate: Candidate) -> None:
+            cold_us[candidate] = timer.cold(candidate.alone, restore.submit if restore else lambda: None)
+
+        self.recheck(time_cold)
+        by_cold = by_cold and None not in cold_us.values()
+        winner = self._first_right(lambda item: (by_cold and cold_us[item]) or series[item.runnable].median)
+        if not winner:
             return
-        winner = min((item.runnable for item in self.right.values()), key=lambda item: series[item].median)
         copy = min(copies, key=lambda item: series[item].median)
         # The least of several noisy figures is biased low, so the reported ones are taken afresh.
-        series |= timer.sample({runnable: series[runnable].median for runnable in (winner, copy)})
+        series |= timer.sample({item: series[item].median for item in (winner.runnable, copy, restore) if item})
+        if by_cold:
+            time_cold(winner)
         for name, candidate in self.right.items():
-            own = series[candidate.runnable]
+            own, restoring = series[candidate.runnable], series[restore] if restore else None
+            time_us, noise = _less(own, restoring) if restoring else (own.median, own.noise)
             self.outcomes[name] = replace(
                 self.outcomes[name],
-                time_us=own.median,
-                cold_us=cold_us[candidate.runnable],
-                noise=own.noise,
+                time_us=time_us,
+                cold_us=cold_us[candidate],
+                noise=noise,
                 copy_us=series[copy].median,
-                method=timer.stopwatch.method,
-                suspect=own.suspect or series[copy].suspect,
-                is_winner=candidate.runnable is winner,
+                method=timer.stopwatch.method + ", less restoring" * bool(restore),
+                suspect=any(item.suspect for item in (own, series[copy], restoring) if item),
+                is_winner=candidate is winner,
             )
+
+    def _first_right(self, time_of: Callable[[Candidate], float]) -> Candidate | None:
+        """The quickest program that the sanitiser passes."""
+        for name in sorted(self.right, key=lambda name: time_of(self.right[name])):
+            self.sanitise([name])
+            if name in self.right:
+                return self.right[name]
+        return None
 
     def _run(self, runnable: Runnable) -> None:
         if self._timed:
@@ -112,5 +156,12 @@ class _Field:
         earlier = self.outcomes[name].max_error if name in self.outcomes else None
         max_error = max(verdict.max_error, earlier or 0.0)
         self.outcomes[name] = Outcome("wrong" if verdict.fault else "pass", verdict.fault, max_error)
-        if verdict.fault:
-            del self.right[name]
+        if verdict.fault and name in self.right:
+            self.wrong[name] = self.right.pop(name)
+
+
+def _less(both: Series, part: Series) -> tuple[float, float | None]:
+    """The time and noise of what `both` ran besides `part`. Where that is lost in the noise, the noise is its time."""
+    error_us = both.median * (both.noise or 0) + part.median * (part.noise or 0)
+    time_us = max(both.median - part.median, error_us, both.median / 100)
+    return time_us, None if both.noise is None else error_us / time_us
