@@ -6,7 +6,10 @@ import traceback
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-_LIBRARIES = (Path(__file__).parent, *map(sysconfig.get_path, ("stdlib", "purelib", "platlib", "scripts")))
+_LIBRARIES = [
+    str(Path(__file__).parent),
+    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib", "scripts")),
+]
 
 
 class UserError(Exception):
@@ -57,7 +60,9 @@ def locate(frames: Sequence[tuple[str, int | None]], workspace: Path) -> str:
     for file, line in reversed(frames):
         path = Path(file)
         in_kernels = path.is_relative_to(workspace / "kernels")
-        if in_kernels or (not places and path.is_file() and not any(map(path.is_relative_to, _LIBRARIES))):
+        if in_kernels or (
+            not places and path.is_file() and not any(path.is_relative_to(folder) for folder in _LIBRARIES)
+        ):
             places.append(f"{path.relative_to(workspace) if path.is_relative_to(workspace) else path}:{line}")
         if in_kernels:
             break

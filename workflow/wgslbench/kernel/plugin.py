@@ -1,18 +1,15 @@
 """Load the folders under `kernels/`."""
 
-import ast
 import importlib
-import re
+import itertools
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any
-
-import xxhash
 
 from wgslbench.errors import UserError, describe, unknown
 from wgslbench.kernel.check import Verdict, compare_all
@@ -20,25 +17,8 @@ from wgslbench.kernel.op import Op, Problem, Tensors
 from wgslbench.kernel.plan import Route
 from wgslbench.kernel.render import Renderer
 
-SHADER_SUFFIX = ".wgsl"
-_READS_FILES = re.compile(rb"open\(|read_text|read_bytes|__file__|pathlib|glob")
 _IMPORTING = threading.RLock()
-
-
-def _sources(path: Path) -> dict[str, bytes]:
-    files = [path] if path.is_file() else sorted(path.rglob("*"))
-    visible = (file for file in files if file.is_file() and file.name[0] != "." and file.suffix != ".pyc")
-    return {file.relative_to(path.parent).as_posix(): file.read_bytes() for file in visible}
-
-
-def source_digest(*paths: Path, without: str | None = None) -> str:
-    """A digest of these files and folders. It ignores dates, where the folders are, and the suffix `without`."""
-    digest = xxhash.xxh3_64()
-    for path in paths:
-        for name, content in _sources(path).items():
-            if not (without and name.endswith(without)):
-                digest.update(f"\0{name}\0".encode() + content)
-    return digest.hexdigest()
+_LIBRARY_NUMBERS = itertools.count()
 
 
 def plain_name(op: str) -> str:
@@ -61,15 +41,18 @@ def unknown_op(op: str, folders: Collection[str]) -> str:
 class Library:
     """A workspace's kernels as they are now. After an edit, make a new one."""
 
-    def __init__(self, workspace: Path) -> None:
+    def __init__(self, workspace: Path, read: Callable[[Path], bytes] = Path.read_bytes) -> None:
+        """Shaders are read through `read`."""
         self.workspace = workspace
         self.path = workspace / "kernels"
-        self.renderer = Renderer(self.path)
-        self.digest = source_digest(self.path)
+        self.renderer = Renderer(self.path, read)
         # A package name of its own keeps edited modules apart from those imported before.
-        self._package = f"wgslbench_kernels_{xxhash.xxh3_64_hexdigest(f'{self.path}{self.digest}'.encode())}"
-        sys.modules.setdefault(self._package, ModuleType(self._package)).__path__ = [str(self.path)]
-        self.kernels = {folder: Kernel(self, folder) for folder in op_folders(workspace)}
+        self.package = f"wgslbench_kernels_{next(_LIBRARY_NUMBERS)}"
+        sys.modules.setdefault(self.package, ModuleType(self.package)).__path__ = [str(self.path)]
+
+    @cached_property
+    def kernels(self) -> dict[str, "Kernel"]:
+        return {folder: Kernel(self, folder) for folder in op_folders(self.workspace)}
 
     def find(self, op: str) -> "Kernel":
         if not (folder := find_folder(op, self.kernels)):
@@ -81,7 +64,7 @@ class Library:
         with _IMPORTING:
             before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
             try:
-                return importlib.import_module(f"{self._package}.{module}")
+                return importlib.import_module(f"{self.package}.{module}")
             finally:
                 sys.dont_write_bytecode = before
 
@@ -129,43 +112,3 @@ class Kernel:
     def peer_hook(self, name: str) -> Any:
         """A function of the optional `peer.py`, or None."""
         return getattr(self.module("peer"), name, None) if (self.path / "peer.py").exists() else None
-
-    def sources_digest(self) -> str:
-        """A digest of what a plan may depend on besides its templates: not the other ops, unless it names them."""
-        others = {kernel.path for kernel in self.library.kernels.values()} - {self.path}
-        used = [path for path in sorted(self.library.path.iterdir()) if path not in others]
-        for path in used:
-            text = b"\n".join(_sources(path).values())
-            for other in sorted(others - set(used)):
-                name = re.escape(other.name.encode())
-                if other.name.encode() in text and re.search(rb"\.\..*\b%s\b|\b%s/" % (name, name), text):
-                    used.append(other)
-        modules = (content for path in used for name, content in _sources(path).items() if name.endswith(".py"))
-        # The renderer tracks which shaders a plan uses, but not those that Python reads for itself.
-        return source_digest(*used, without=None if any(map(_READS_FILES.search, modules)) else SHADER_SUFFIX)
-
-    def code_digest(self, module: str) -> str:
-        """A digest of a module and all it imports from `kernels/`, blind to comments and layout."""
-        trees: dict[Path, str] = {}
-        waiting = [self.path / f"{module}.py"]
-        while waiting:
-            file = waiting.pop()
-            if file in trees or not file.is_file():
-                continue
-            try:
-                tree = ast.parse(file.read_bytes())
-            except SyntaxError as error:
-                trees[file] = str(error)
-                continue
-            trees[file] = ast.dump(tree)
-            waiting.extend(_relative_imports(tree, file))
-        return xxhash.xxh3_64_hexdigest("\0".join(trees.values()).encode())
-
-
-def _relative_imports(tree: ast.AST, file: Path) -> Iterator[Path]:
-    """Every file that a relative import might mean."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom) and node.level:
-            base = file.parents[node.level - 1].joinpath(*(node.module or "").split("."))
-            for target in (base, *(base / alias.name for alias in node.names)):
-                yield from (target.with_suffix(".py"), target / "__init__.py")

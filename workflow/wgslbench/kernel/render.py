@@ -10,7 +10,6 @@ from typing import Any
 
 import jinja2
 import numpy as np
-import xxhash
 from jinja2.ext import Extension
 from jinja2.lexer import Token, TokenStream
 
@@ -97,14 +96,6 @@ class Renderer(jinja2.Environment):
             return self.sources.text(name), str(self.sources.path(name)), None
         except OSError as error:
             raise jinja2.TemplateNotFound(name, f"cannot read {name}: {error.strerror}") from error
-
-    def digest(self, name: str) -> str:
-        """Of a template, or of why it cannot be read."""
-        try:
-            text = self._source(f"{self.sources.kernels}/{name}")[0]
-        except (OSError, UserError) as error:
-            text = f"\0{error}"
-        return xxhash.xxh3_64_hexdigest(text.encode())
 
     def take_dependencies(self) -> list[Path]:
         """Every file that the shaders since the last call may have asked for, whether or not it was there."""
