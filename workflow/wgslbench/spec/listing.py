@@ -28,6 +28,7 @@ class ListedCase:
     """Relative to the workspace."""
     tunable_space: dict[str, list[Any]]
     """The case's own, over its file's."""
+    op_as_listed: str
 
     @property
     def name(self) -> str:
@@ -70,7 +71,8 @@ def list_cases(root: Path) -> Listing:
             if not (folder := find_folder(op, folders)):
                 raise UserError(f"{file}: op: {unknown_op(op, folders)}")
             for spec in document.cases:
-                case = ListedCase(folder, spec, file, document.tunable_space | spec.tunable_space)
+                space = document.tunable_space | spec.tunable_space
+                case = ListedCase(folder, spec, file, space, op.strip().rpartition(".")[2])
                 if (first := by_name.setdefault((folder, case.name), case)) is not case:
                     raise UserError(case.blame(f"name: duplicate; {first.file} has a case of this op and name"))
                 listing.cases.append(case)

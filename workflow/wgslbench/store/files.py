@@ -139,14 +139,3 @@ def lock_workspace(root: Path) -> FileLock:
             print("Another run is using this workspace. Waiting for it to end.", file=sys.stderr, flush=True)
             lock.acquire()
     return lock
-
-
-def is_whole_parquet(path: Path) -> bool:
-    """Parquet ends with its footer, so a file that was cut short lacks the closing magic."""
-    try:
-        with path.open("rb") as stream:
-            size = stream.seek(0, os.SEEK_END)
-            stream.seek(max(size - 4, 0))
-            return size > 12 and stream.read() == b"PAR1"
-    except FileNotFoundError:
-        return False

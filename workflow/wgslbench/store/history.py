@@ -1,50 +1,93 @@
-"""Every measurement as one table. A copy of it is kept, so that a long history costs a run one read, not thousands."""
+"""Every measurement ever made. A copy of them all is kept, so that a long history costs a run one read."""
 
 import json
+from collections import defaultdict
+from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from wgslbench.store import measurements
-from wgslbench.store.files import atomic, digest, is_whole_parquet
-from wgslbench.store.results import all_files
-from wgslbench.store.workspace import Workspace, harness_digest
+from wgslbench.store.files import change_mark, read_sealed, set_aside, write_sealed
+from wgslbench.store.measurements import SCHEMA, Row
 
-_SCHEMA = measurements.SCHEMA.append(pa.field("file", pa.string()))
-
-
-def read(workspace: Workspace) -> pa.Table:
-    files = {_stamp(path): path for path in all_files(workspace)}
-    copy = workspace.artifacts / "history.parquet"
-    known, stamps = _read_copy(copy)
-    # Measurements are only ever added. If one was changed or deleted all the same, start over.
-    if not stamps <= files.keys():
-        known, stamps = _SCHEMA.empty_table(), set()
-    new = [_with_file(path) for stamp, path in files.items() if stamp not in stamps and is_whole_parquet(path)]
-    table = pa.concat_tables([known, *new]).combine_chunks()
-    with atomic(copy) as partial:
-        pq.write_table(table.replace_schema_metadata({"stamps": json.dumps(list(files))}), partial)
-    return table
+_BLOCK_ROWS = 256
 
 
-def _read_copy(path: Path) -> tuple[pa.Table, set[str]]:
-    """The rows, and the stamps of the files that they came from."""
-    if is_whole_parquet(path) and (table := _read(path)).schema == _SCHEMA:
-        return table, set(json.loads(table.schema.metadata[b"stamps"]))
-    return _SCHEMA.empty_table(), set()
+class _Block:
+    """Rows that become Python objects only if one of them is wanted."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self.table = table
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return list(self.table.to_pylist())
 
 
-def _stamp(path: Path) -> str:
-    status = path.stat()
-    return digest(str(path), status.st_size, status.st_mtime_ns, harness_digest("store"))
+class History:
+    def __init__(self, artifacts: Path) -> None:
+        self._artifacts = artifacts
+        self._copy = artifacts / "cache" / "history.arrow"
+        self._clear()
+        if content := read_sealed(self._copy):
+            table = pa.ipc.open_stream(content).read_all()
+            if table.schema == SCHEMA:
+                self._extend(table, json.loads(table.schema.metadata[b"files"]))
+        self._copied = dict(self.files)
+        self.refresh()
 
+    def refresh(self) -> bool:
+        """Take in the files that other processes have added, and set damaged ones aside. True if there were any."""
+        paths = (path for kind in ("results", "peers") for path in (self._artifacts / kind).rglob("*.parquet"))
+        found = {self._name(path): change_mark(path) for path in paths if not path.name.startswith(".")}
+        if found == self.files:
+            return False
+        # Measurements are only ever added. If one was changed or deleted all the same, start over.
+        if any(found.get(name) != mark for name, mark in self.files.items()):
+            self._clear()
+        for name in sorted(found.keys() - self.files.keys()):
+            self._take(self._artifacts / name)
+        return True
 
-def _read(path: Path) -> pa.Table:
-    """By Arrow, since DuckDB would take a `[` or `*` in the workspace's path for a pattern."""
-    return pq.ParquetFile(path).read(use_threads=False)
+    def add(self, folder: Path, rows: list[Row]) -> None:
+        self._take(measurements.write(folder, rows))
 
+    def rows(self, subject: str) -> list[Row]:
+        return [block.rows[number] for block, number in self._places.get(subject, ())]
 
-def _with_file(path: Path) -> pa.Table:
-    table = _read(path)
-    return table.append_column("file", pa.array([str(path)] * table.num_rows, pa.string()))
+    def table(self) -> pa.Table:
+        return pa.concat_tables([SCHEMA.empty_table(), *(block.table for block in self._blocks)]).combine_chunks()
+
+    def save(self) -> None:
+        if self.files != self._copied:
+            table, stream = (
+                self.table().replace_schema_metadata({"files": json.dumps(self.files)}),
+                pa.BufferOutputStream(),
+            )
+            with pa.ipc.new_stream(stream, table.schema) as writer:
+                writer.write_table(table)
+            write_sealed(self._copy, stream.getvalue().to_pybytes())
+            self._copied = dict(self.files)
+
+    def _clear(self) -> None:
+        self.files: dict[str, list[int]] = {}
+        self._blocks: list[_Block] = []
+        self._places: dict[str, list[tuple[_Block, int]]] = defaultdict(list)
+
+    def _take(self, path: Path) -> None:
+        mark = change_mark(path)
+        if (table := measurements.read(path)) is None:
+            set_aside(path, self._artifacts)
+        else:
+            self._extend(table, {self._name(path): mark})
+
+    def _extend(self, table: pa.Table, files: dict[str, list[int]]) -> None:
+        self.files |= files
+        for start in range(0, table.num_rows, _BLOCK_ROWS):
+            self._blocks.append(block := _Block(table.slice(start, _BLOCK_ROWS)))
+            for number, subject in enumerate(block.table["subject"].to_pylist()):
+                self._places[subject].append((block, number))
+
+    def _name(self, path: Path) -> str:
+        return path.relative_to(self._artifacts).as_posix()

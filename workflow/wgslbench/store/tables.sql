@@ -1,35 +1,34 @@
 -- docs/database.md describes every column. The staged_* tables come from database.py.
 
+BEGIN;
+
 CREATE TABLE format AS FROM staged_format;
 CREATE TABLE devices AS FROM staged_devices;
 CREATE TABLE cases AS FROM staged_cases;
 
+-- The sources of an earlier program are gone, so a place in it is named by its plain WGSL.
 CREATE TABLE history AS
 SELECT
-    device, op, case_name, point, route, plan, status, message, max_error,
-    time_us, cold_us, noise, bytes, copy_us, is_winner, suspect, method, measured_at, result_key
-FROM staged_measured
+    device, op, case_name, point, route, plan, status,
+    regexp_replace(message, '<<(\d+):(\d+)>>', 'line \2 of dispatch \1', 'g') AS message,
+    max_error, time_us, cold_us, noise, bytes, copy_us, is_winner, suspect, method, measured_at, result_key,
+    peak_gflops
+FROM staged_history
 WHERE peer IS NULL
-ORDER BY measured_at;
+ORDER BY measured_at, device, op, case_name, point;
 
 CREATE TABLE results AS
-WITH by_plan AS (
-    SELECT DISTINCT ON (file, plan) * FROM staged_measured
-)
 SELECT
-    p.device, p.op, p.case_name, c.preset, c.suite, p.point, p.is_default, p.route, p.shaders,
-    coalesce(p.status, m.status) AS status,
-    CASE
-        WHEN p.plan IS NULL THEN p.message
-        ELSE coalesce(p.error_origin || ': ' || m.message, m.message)
-    END AS message,
-    m.max_error, m.time_us, m.cold_us, m.noise,
-    c.metric_bytes / nullif(m.time_us, 0) / 1000 AS gbps,
-    c.bytes, m.copy_us, m.measured_at, p.plan, m.is_winner, m.suspect, m.method
-FROM staged_points p
-JOIN cases c USING (op, case_name)
-JOIN by_plan m ON m.file = p.file AND m.plan IS NOT DISTINCT FROM p.plan
-ORDER BY p.device, p.op, p.case_name, p.route, p.point;
+    device, op, case_name, preset, suite, point, is_default, route, shaders, status, message,
+    max_error, time_us, cold_us, noise,
+    metric_bytes / nullif(time_us, 0) / 1000 AS gbps,
+    cases.bytes, copy_us, measured_at, plan, is_winner, suspect, method,
+    flops / nullif(time_us, 0) / 1000 AS gflops,
+    peak_gflops,
+    greatest(copy_us, flops / nullif(peak_gflops, 0) / 1000) AS limit_us
+FROM staged_results
+JOIN cases USING (op, case_name)
+ORDER BY device, op, case_name, route, point;
 
 -- The winner's figure is measured after it was picked, so another point's may be a little lower.
 CREATE VIEW best AS
@@ -44,8 +43,7 @@ QUALIFY 1 = row_number() OVER (
 
 CREATE TABLE peers AS
 SELECT device, op, case_name, peer, status, time_us, noise, suspect, message, method, measured_at
-FROM staged_measured
-SEMI JOIN staged_peer_files USING (file)
+FROM staged_peers
 ORDER BY device, op, case_name, peer;
 
 CREATE VIEW comparison AS
@@ -60,7 +58,13 @@ WITH fastest AS (
 SELECT
     device, op, case_name, suite, route, bytes, time_us, copy_us, default_us, best_peer, best_peer_us,
     time_us / copy_us AS over_copy,
-    best_peer_us / time_us AS speedup
+    best_peer_us / time_us AS speedup,
+    limit_us,
+    time_us / limit_us AS over_limit
 FROM best
 LEFT JOIN untuned USING (device, op, case_name)
 LEFT JOIN fastest USING (device, op, case_name);
+
+COMMIT;
+-- Closing would do this too, but would keep quiet if the write failed.
+CHECKPOINT;
