@@ -1,50 +1,44 @@
 """`export`."""
 
 from pathlib import Path
-from typing import Any
 
-import pyarrow.parquet as pq
-
+from wgslbench.commands.current import open_finder
 from wgslbench.commands.shipping import Winner, ship
-from wgslbench.locations import require_workspace
+from wgslbench.stages.builder import Builder, Effort
+from wgslbench.stages.results import Results
 from wgslbench.store.devices import choose_device
-from wgslbench.store.files import lock_workspace
-from wgslbench.store.results import Subject, current_attempts
-from wgslbench.store.workspace import Workspace
 
 
 def export(folder: Path, device: str) -> None:
-    root = require_workspace()
-    with lock_workspace(root):
-        workspace = Workspace(root)
-        # Read from the measurements themselves: after an edit, the database is out of date until the next run.
-        attempts = {subject: attempt for subject, attempt in current_attempts(workspace).items() if not subject.peer}
-        labels = {subject.device.label for subject in attempts}
+    with open_finder() as finder:
+        # From the measurements themselves: after an edit, the database is out of date until the next run.
+        current = list(finder.current(Effort.MAKE))
+        labels = {results.device.label for results in current}
         labels = {choose_device(labels, device)} if device else labels
-        winners = [
-            _winner(workspace, subject, pq.ParquetFile(attempt.path).read().to_pylist())
-            for subject, attempt in attempts.items()
-            if subject.device.label in labels
-        ]
+        winners = [_winner(finder.builder, results) for results in current if results.device.label in labels]
         ship(folder, filter(None, winners), failing=winners.count(None))
 
 
-def _winner(workspace: Workspace, subject: Subject, rows: list[dict[str, Any]]) -> Winner | None:
-    """The fastest passing point, or the default where the case is not timed."""
-    case, passing = subject.case, {row["plan"]: row for row in rows if row["status"] == "pass"}
-    points = [point for point in workspace.points(case, subject.device) if point.plan in passing]
-    best = max(points, key=lambda point: (passing[point.plan]["is_winner"], point.is_default), default=None)
-    if not best or not best.plan:
+def _winner(builder: Builder, results: Results) -> Winner | None:
+    """The race's, or the default where nothing was timed."""
+    passing = [
+        (point, row)
+        for point, row in zip(results.points, results.rows, strict=True)
+        if row and row["status"] == "pass" and (point.plan == results.winner or not row["time_us"])
+    ]
+    if not passing:
         return None
-    program, time_us = workspace.programs(case, subject.device)[best.plan], passing[best.plan]["time_us"]
+    point, row = max(passing, key=lambda pair: pair[0].is_default)
+    assert results.contract and results.plans and point.plan
+    case, contract, program = results.case, results.contract, builder.programs(results.plans)[point.plan]
     return Winner(
-        subject.device,
-        case.op,
-        case.kernel.folder,
+        results.device,
+        contract.op,
+        case.folder,
         case.name,
-        case.problem,
-        best.values,
-        time_us,
+        contract.problem,
+        point.values,
+        row["time_us"],
         program,
-        case.kernel.op.attrs,
+        contract.defaults,
     )

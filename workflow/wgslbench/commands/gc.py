@@ -1,25 +1,28 @@
 """`gc`."""
 
-from wgslbench.locations import require_workspace
-from wgslbench.store import plans
-from wgslbench.store.files import PARTIAL_SUFFIX, lock_workspace
-from wgslbench.store.workspace import Workspace
+from wgslbench.commands.current import open_finder
+from wgslbench.stages.builder import Effort
+from wgslbench.stages.values import Contract
+from wgslbench.store import blobs
+from wgslbench.store.files import PARTIAL_SUFFIX
+
+_REBUILDABLE = (*blobs.FOLDERS, *(f"cache/{stage}" for stage in ("contract", "plans", "inputs", "reference", "dawn")))
 
 
 def collect() -> None:
-    root = require_workspace()
-    with lock_workspace(root):
-        workspace = Workspace(root)
-        devices = workspace.devices()
-        wanted = set()
-        for case in workspace.cases:
-            summaries = [workspace.plan_path(case, device) for device in devices]
-            wanted |= {workspace.templates_path(case, device) for device in devices}
-            wanted |= {*summaries, *map(plans.programs_path, summaries)}
-            wanted |= {workspace.reference_path(case), *workspace.input_paths(case).values()}
-        rebuildable = [
-            path for kind in ("inputs", "references", "plans") for path in (workspace.artifacts / kind).rglob("*")
-        ]
+    with open_finder() as finder:
+        builder, workspace, root = finder.builder, finder.builder.workspace, finder.builder.workspace.root
+        # Looking a result up notes the files that it rests on.
+        current = list(finder.current(Effort.TRY))
+        for case in workspace.listing.cases:
+            if isinstance(contract := builder.contract(case, Effort.TRY), Contract):
+                builder.data(case, contract, Effort.LOOK)
+        wanted = {
+            *map(workspace.cache.path, builder.keys),
+            *(workspace.artifacts / name for name in workspace.blobs.seen),
+        }
+        wanted |= {finder.validator.path(results.plans) for results in current if results.plans}
+        rebuildable = [path for folder in _REBUILDABLE for path in (workspace.artifacts / folder).rglob("*")]
         abandoned = [
             path for folder in ("artifacts", "reports") for path in (root / folder).rglob(f".*{PARTIAL_SUFFIX}*")
         ]

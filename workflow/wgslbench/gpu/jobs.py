@@ -1,29 +1,54 @@
 """What the worker process does for the workflow."""
 
-from wgslbench.gpu.device import open_device
+from dataclasses import replace
+from typing import Any
+
+from wgslbench.gpu.device import Device, open_device
 from wgslbench.gpu.measure import measure
 from wgslbench.kernel.program import Program
+from wgslbench.store.cache import Traced
 from wgslbench.store.devices import DeviceInfo
 from wgslbench.store.measurements import Outcome
 from wgslbench.store.stored_case import StoredCase
 from wgslbench.store.tensors import read_blocks
 from wgslbench.worker.child import announce
 
+Request = tuple[str, frozenset[str], str]
+"""The arguments of `open_device`."""
+
+
+def identify(request: Request) -> DeviceInfo:
+    return open_device(*request).info
+
+
+def warm_up(request: Request) -> None:
+    open_device(*request).warm_up()
+
 
 def measure_case(
-    adapter: str, without: frozenset[str], case: StoredCase, programs: dict[str, Program], timed: bool
-) -> dict[str, Outcome]:
-    judge = case.judge()
+    request: Request, datasets: list[StoredCase], programs: dict[str, Program], options: dict[str, Any]
+) -> Traced:
+    """An outcome for each program. It is timed on the first dataset, and only if it is right on the others."""
+    device, (own, *varied) = open_device(*request), datasets
+    failed: dict[str, Outcome] = {}
+    for case in varied:
+        changed = ", ".join(name for name, path in case.inputs.items() if path != own.inputs[name])
+        for name, outcome in _measure(device, case, programs, timed=False).items():
+            if outcome.status == "wrong":
+                failed[name] = replace(
+                    outcome, message=f"with varied data for the constant {changed}: {outcome.message}"
+                )
+    rest = {name: program for name, program in programs.items() if name not in failed}
+    return Traced(failed | (_measure(device, own, rest, **options) if rest else {}), *own.scope().trace())
+
+
+def _measure(device: Device, case: StoredCase, programs: dict[str, Program], **options: Any) -> dict[str, Outcome]:
     return measure(
-        open_device(adapter, without),
+        device,
         case.problem,
         programs,
         lambda name: read_blocks(case.inputs[name], name),
-        judge,
-        timed=timed,
+        case.judge(),
         announce=announce,
+        **options,
     )
-
-
-def identify(adapter: str, without: frozenset[str]) -> DeviceInfo:
-    return open_device(adapter, without).info

@@ -32,14 +32,17 @@ def _runtime(software: bool) -> Any:
     return onnxruntime
 
 
+@trial.traced
 def time_webgpu(case: StoredCase, device: DeviceInfo) -> Outcome:
     # Opened first, so that Dawn finds the same driver. Its work also holds the clock, which this peer's would not.
     timer = timer_for(open_device(device.adapter))
     runtime, inputs = _runtime(device.software), case.read_inputs()
+    with case.scope().running() as kernel:
+        op = kernel.op
     # A captured graph replays dispatches only, so an op that is a plain buffer copy must run without one.
     for captured in (True, False):
         try:
-            model = _Model(runtime, case.kernel.op, case.problem, inputs, 1, captured)
+            model = _Model(runtime, op, case.problem, inputs, 1, captured)
             verdict = trial.judge(case, inputs, model.replayed_outputs())
         except Exception as error:
             if not type(error).__module__.startswith("onnxruntime") and not isinstance(error, RuntimeError):
@@ -50,7 +53,7 @@ def time_webgpu(case: StoredCase, device: DeviceInfo) -> Outcome:
     room = MAX_OUTPUT_BYTES // max(sum(tensor.nbytes for tensor in case.problem.outputs.values()), 1)
     calls = max(1, min(trial.MAX_CALLS, room, model.runs_per_batch()))
     if calls > 1 and not verdict.fault:
-        model = _Model(runtime, case.kernel.op, case.problem, inputs, calls, captured)
+        model = _Model(runtime, op, case.problem, inputs, calls, captured)
         model.wall_us(2)
     runs = model.runs_per_batch()
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import torch
 
-from wgslbench.kernel.op import Problem
 from wgslbench.peers import trial
 from wgslbench.store.devices import DeviceInfo
 from wgslbench.store.measurements import Outcome
@@ -19,10 +18,12 @@ os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
 BATCH_US = 2000
 
 
+@trial.traced
 def time_eager(case: StoredCase, device: DeviceInfo) -> Outcome:
     return _time(case, device, compiled=False)
 
 
+@trial.traced
 def time_compiled(case: StoredCase, device: DeviceInfo) -> Outcome:
     return _time(case, device, compiled=True)
 
@@ -47,20 +48,23 @@ def _place(device: DeviceInfo) -> str | None:
 
 
 def _function(case: StoredCase, compiled: bool) -> Callable[..., dict[str, Any]]:
-    build: Callable[[Problem], Callable[..., dict[str, Any]]] | None = case.kernel.peer_hook("torch_function")
-    if not build:
-        raise NotImplementedError(f"kernels/{case.kernel.folder}/peer.py has no torch_function")
+    with case.scope().running() as kernel:
+        build = kernel.peer_hook("torch_function")
+        eager: Callable[..., dict[str, Any]] | None = build and build(case.problem)
+    if not eager:
+        raise NotImplementedError(f"kernels/{case.folder}/peer.py has no torch_function")
     if not compiled:
-        return build(case.problem)
+        return eager
     # Otherwise it would count each case as a recompilation, and give up after a few.
     torch.compiler.reset()
-    function: Callable[..., dict[str, Any]] = torch.compile(build(case.problem), dynamic=False, fullgraph=True)
+    function: Callable[..., dict[str, Any]] = torch.compile(eager, dynamic=False, fullgraph=True)
     return function
 
 
 def _prepared(case: StoredCase, tensors: dict[str, Any]) -> dict[str, Any]:
-    prepare = case.kernel.peer_hook("torch_inputs")
-    return dict(prepare(case.problem, tensors)) if prepare else tensors
+    with case.scope().running() as kernel:
+        prepare = kernel.peer_hook("torch_inputs")
+        return dict(prepare(case.problem, tensors)) if prepare else tensors
 
 
 def _time(case: StoredCase, device: DeviceInfo, compiled: bool) -> Outcome:
@@ -69,8 +73,12 @@ def _time(case: StoredCase, device: DeviceInfo, compiled: bool) -> Outcome:
     inputs = case.read_inputs()
     tensors = _prepared(case, {name: torch.from_numpy(array).to(place) for name, array in inputs.items()})
     try:
+        # What the function reads shows in an eager call. The compiler's own reads are none of the op's.
+        eager = _function(case, compiled=False)
+        with case.scope().running(passing=RuntimeError):
+            outputs = eager(**tensors)
         function = _function(case, compiled)
-        outputs = function(**tensors)
+        outputs = function(**tensors) if compiled else outputs
     except RuntimeError as error:
         return trial.lacking(error)
     verdict = trial.judge(case, inputs, {name: tensor.cpu().numpy() for name, tensor in outputs.items()})

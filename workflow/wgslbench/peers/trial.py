@@ -7,6 +7,7 @@ from dataclasses import replace
 from wgslbench.kernel.check import Verdict
 from wgslbench.kernel.op import Tensors
 from wgslbench.sampling import HARDWARE, SOFTWARE, Series
+from wgslbench.store.cache import Traced
 from wgslbench.store.devices import DeviceInfo
 from wgslbench.store.measurements import Outcome
 from wgslbench.store.stored_case import StoredCase
@@ -23,10 +24,16 @@ def judge(case: StoredCase, inputs: Tensors, outputs: Tensors) -> Verdict:
         name: outputs[name].astype(tensor.dtype, copy=False).reshape(tensor.shape) for name, tensor in types.items()
     }
     expected = read_tensors(case.reference)
-    if lenient := case.kernel.peer_hook("check"):
-        verdict: Verdict = lenient(case.problem, inputs, actual, expected)
-        return verdict
-    return case.kernel.check(case.problem, actual, expected)
+    with case.scope().running() as kernel:
+        if lenient := kernel.peer_hook("check"):
+            verdict: Verdict = lenient(case.problem, inputs, actual, expected)
+            return verdict
+    return case.judge()(actual)
+
+
+def traced(function: Callable[[StoredCase, DeviceInfo], Outcome]) -> Callable[[StoredCase, DeviceInfo], Traced]:
+    """Adds what the op's code read to a peer's outcome."""
+    return lambda case, device: Traced(function(case, device), *case.scope().trace())
 
 
 def timed(verdict: Verdict, sample: Callable[[], tuple[float, bool]], device: DeviceInfo, method: str) -> Outcome:

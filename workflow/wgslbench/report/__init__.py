@@ -4,17 +4,18 @@ from wgslbench.report.changes import Baseline
 from wgslbench.report.page import render
 from wgslbench.report.rows import Scope, load_rows
 from wgslbench.report.summary import summarise
+from wgslbench.stages.builder import Builder
 from wgslbench.store.files import atomic
-from wgslbench.store.workspace import Workspace
 
 __all__ = ["Scope", "write"]
 
 
-def write(workspace: Workspace, scope: Scope, ran: int, run: str) -> str:
-    """Write the report and return its summary. `ran` counts the cases that the run `run` measured."""
-    baseline = Baseline(workspace.artifacts / "shown.json", run)
-    rows = load_rows(workspace, scope, baseline)
+def write(builder: Builder, scope: Scope) -> tuple[str, str]:
+    """Write the report. Gives this run's summary, and the one for later runs that find nothing to do."""
+    workspace = builder.workspace
+    baseline = Baseline(workspace.artifacts / "shown.json", workspace.context.run)
+    rows = load_rows(builder, scope, baseline)
     with atomic(workspace.root / "reports" / f"{scope.preset}.html") as partial:
         partial.write_text(render(scope, rows), encoding="utf-8")
     baseline.save()
-    return summarise(scope, rows, ran)
+    return summarise(scope, rows, is_cached=False), summarise(scope, rows, is_cached=True)

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from wgslbench.store.files import read_json, write_json
+from wgslbench.store.files import read_note, write_note
 
-FORMAT_VERSION = 1
 # Separate runs differ by more than the samples of one do, as buffers land elsewhere. A CPU is also shared.
 FLOOR = {"hardware": 0.06, "software": 0.5}
 SIGMAS = 3
@@ -43,7 +42,7 @@ class Baseline:
 
     def __init__(self, path: Path, run: str) -> None:
         self._path, self._run = path, run
-        self._shown: dict[str, Any] = (read_json(path) or {}).get("cases", {})
+        self._shown: dict[str, Any] = read_note(path) or {}
 
     def compare(self, best: dict[str, Any], software: bool) -> Change:
         """`best` is a row of the view of that name. It becomes what was last shown."""
@@ -55,4 +54,4 @@ class Baseline:
         return classify(before, now, software)
 
     def save(self) -> None:
-        write_json(self._path, {"version": FORMAT_VERSION, "cases": self._shown})
+        write_note(self._path, self._shown)

@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 
 from wgslbench.catalog import PEERS
-from wgslbench.report.rows import Row, Scope, geomean
+from wgslbench.report.rows import Record, Row, Scope, geomean
 from wgslbench.report.summary import by_cause, largest_changes
 
 _FOLDER = Path(__file__).parent
@@ -31,14 +31,15 @@ def render(scope: Scope, rows: list[Row]) -> str:
     return environment.get_template("report.html").render(
         scope=scope,
         rows=rows,
-        ids={row.subject: f"case-{number}" for number, row in enumerate(rows)},
+        ids={row.results: f"case-{number}" for number, row in enumerate(rows)},
         ops=ops,
         peers=peers,
         means={op: _means(members, peers) for op, members in {**ops, "All": rows}.items()},
         causes=by_cause(rows),
         changes=largest_changes(rows),
-        furthest=sorted((row for row in rows if row.over_copy), key=lambda row: -(row.over_copy or 0)),
-        devices=list({row.subject.device: None for row in rows}),
+        furthest=sorted((row for row in rows if row.over_limit), key=lambda row: -(row.over_limit or 0)),
+        has_flops=any(row.best["gflops"] for row in rows),
+        devices=list({row.results.device: None for row in rows}),
         methods=sorted({item["method"] for row in rows for item in (row.best, *row.peers) if item["time_us"]}),
         version=metadata.version("wgslbench"),
         charts={op: _chart_data(members, rows, peers) for op, members in ops.items()},
@@ -56,7 +57,7 @@ def _means(rows: list[Row], peers: dict[str, str]) -> dict[str, Any]:
     return {
         "cases": len(rows),
         "failed": sum(bool(row.failures) for row in rows),
-        "over_copy": geomean(row.over_copy for row in rows),
+        "over_limit": geomean(row.over_limit for row in rows),
         "default_over_best": geomean(row.default_over_best for row in rows),
         "speedups": [geomean(row.speedup(peer) for row in rows) for peer in ((*peers, None) if peers else ())],
     }
@@ -82,6 +83,21 @@ def _chart_data(rows: list[Row], everything: list[Row], peers: dict[str, str]) -
         "copy": series(everything, "copy_us"),
         "peers": theirs,
         "tunables": _effects(rows),
+        "roofline": _roofline([row.best for row in rows if row.best["gflops"] and row.best["copy_us"]]),
+    }
+
+
+def _roofline(winners: list[Record]) -> dict[str, Any] | None:
+    """Each case is (name, operations per byte, GFLOP/s). The roof is the arithmetic peak, and the best copy's GB/s."""
+    if not winners:
+        return None
+    return {
+        "cases": [
+            (best["case_name"], best["gflops"] * best["time_us"] * 1000 / best["bytes"], best["gflops"])
+            for best in winners
+        ],
+        "peak": max(best["peak_gflops"] or 0 for best in winners),
+        "bandwidth": max(best["bytes"] / best["copy_us"] / 1000 for best in winners),
     }
 
 

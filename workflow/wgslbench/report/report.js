@@ -48,6 +48,17 @@ function drawTunables(element, { tunables }) {
   Plotly.newPlot(element, traces, { ...layout, title: heading("Effect of each tunable"), showlegend: false, xaxis, yaxis }, options);
 }
 
+function drawRoofline(element, { roofline: { cases, peak, bandwidth } }) {
+  const intensities = cases.map(([, intensity]) => intensity);
+  const ridge = peak / bandwidth;
+  const corners = [Math.min(ridge, ...intensities) / 4, ridge, Math.max(ridge, ...intensities) * 4];
+  const roof = { name: "Copy and arithmetic peak", x: corners, y: corners.map((x) => Math.min(peak, x * bandwidth)), mode: "lines" };
+  const ours = { name: "Cases", x: intensities, y: cases.map(([, , gflops]) => gflops), text: cases.map(([name]) => asText(name)), mode: "markers" };
+  const xaxis = { type: "log", title: { text: "Operations per byte" } };
+  const yaxis = { type: "log", title: { text: "GFLOP/s" } };
+  Plotly.newPlot(element, [{ ...roof, line: { color: "#888" } }, ours], { ...layout, title: heading("Roofline"), xaxis, yaxis }, options);
+}
+
 function sortBy(table, header) {
   const direction = header.ariaSort === "ascending" ? -1 : 1;
   for (const other of header.parentElement.cells) other.ariaSort = null;
@@ -86,6 +97,7 @@ for (const section of document.querySelectorAll(".op")) {
     drawBandwidth(section.querySelector(".bandwidth"), charts[section.dataset.op]);
     drawTunables(section.querySelector(".tunables"), charts[section.dataset.op]);
   }
+  if (section.querySelector(".roofline")) drawRoofline(section.querySelector(".roofline"), charts[section.dataset.op]);
 }
 addEventListener("hashchange", openLinkedCase);
 addEventListener("load", openLinkedCase);

@@ -11,9 +11,9 @@ import duckdb
 
 from wgslbench.kernel.program import Program
 from wgslbench.report.changes import Baseline, Change
+from wgslbench.stages.builder import Builder
+from wgslbench.stages.results import Results
 from wgslbench.store.measurements import FAILURES
-from wgslbench.store.results import Subject
-from wgslbench.store.workspace import Workspace
 
 Record = dict[str, Any]
 
@@ -23,14 +23,18 @@ class Scope:
     preset: str
     filters: dict[str, str]
     preset_size: int
-    subjects: list[Subject]
+    results: list[Results]
+
+    @property
+    def dawn_absence(self) -> str | None:
+        return next(filter(None, (each.dawn_absence for each in self.results)), None)
 
 
 @dataclass(frozen=True)
 class Row:
     """One case."""
 
-    subject: Subject
+    results: Results
     best: Record
     points: list[Record]
     peers: list[Record]
@@ -48,12 +52,22 @@ class Row:
         return next(iter(self.failures), self.best)
 
     @property
-    def over_copy(self) -> float | None:
-        return _ratio(self.best["time_us"], self.best["copy_us"])
+    def passing_points(self) -> int:
+        return sum(point["status"] == "pass" for point in self.points)
+
+    @property
+    def over_limit(self) -> float | None:
+        return _ratio(self.best["time_us"], self.best["limit_us"])
+
+    @property
+    def has_run(self) -> bool:
+        return any(row and row["run"] == self.results.workspace.context.run for row in self.results.rows)
 
     @property
     def default_over_best(self) -> float | None:
-        return _ratio(next(point["time_us"] for point in self.points if point["is_default"]), self.best["time_us"])
+        return _ratio(
+            next((point["time_us"] for point in self.points if point["is_default"]), None), self.best["time_us"]
+        )
 
     def speedup(self, peer: str | None = None) -> float | None:
         """Over one peer, or over the fastest that gave the right answer."""
@@ -62,7 +76,7 @@ class Row:
 
     @property
     def spec(self) -> str:
-        return json.dumps(self.subject.case.spec.model_dump(by_alias=True, exclude_unset=True), ensure_ascii=False)
+        return json.dumps(self.results.case.spec.model_dump(by_alias=True, exclude_unset=True), ensure_ascii=False)
 
 
 def geomean(values: Iterable[float | None]) -> float | None:
@@ -70,16 +84,16 @@ def geomean(values: Iterable[float | None]) -> float | None:
     return statistics.geometric_mean(known) if known else None
 
 
-def load_rows(workspace: Workspace, scope: Scope, baseline: Baseline) -> list[Row]:
-    with duckdb.connect(workspace.database, read_only=True) as connection:
+def load_rows(builder: Builder, scope: Scope, baseline: Baseline) -> list[Row]:
+    with duckdb.connect(builder.workspace.database, read_only=True) as connection:
         best, points, peers = (_by_case(connection.table(name)) for name in ("best", "results", "peers"))
     rows = []
-    for subject in scope.subjects:
-        key = (subject.device.label, subject.case.op, subject.case.name)
-        change = baseline.compare(best[key][0], subject.device.software)
+    for results in scope.results:
+        key = (results.device.label, results.op, results.case.name)
+        change = baseline.compare(best[key][0], results.device.software)
         plan = next((point for point in points[key] if point["status"] in FAILURES), best[key][0])["plan"]
-        program = workspace.programs(subject.case, subject.device).get(plan)
-        rows.append(Row(subject, best[key][0], points[key], peers[key], change, program))
+        program = builder.programs(results.plans)[plan] if plan and results.plans else None
+        rows.append(Row(results, best[key][0], points[key], peers[key], change, program))
     return rows
 
 

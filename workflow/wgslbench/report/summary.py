@@ -22,24 +22,29 @@ def largest_changes(rows: list[Row]) -> list[Row]:
     return sorted(moved, key=lambda row: -abs(math.log(row.change.ratio)))
 
 
-def summarise(scope: Scope, rows: list[Row], ran: int) -> str:
-    causes = by_cause(rows)
+def summarise(scope: Scope, rows: list[Row], is_cached: bool) -> str:
+    """`is_cached` gives it for a later run with nothing to do."""
+    causes, ran = by_cause(rows), 0 if is_cached else sum(row.has_run for row in rows)
     counts = {"ran": ran, "cached": len(rows) - ran, "failed": sum(map(len, causes.values()))}
     notes = {
         "unsupported": sum(row.best["status"] == "unsupported" for row in rows),
         "timed on a slowed device": sum(bool(row.best["suspect"]) for row in rows),
     }
     counts |= {name: count for name, count in notes.items() if count}
-    lines = [f"{len(rows)} cases: {', '.join(f'{name} {count}' for name, count in counts.items())}"]
+    lines = [f"Not checked with Chrome's compiler: {scope.dawn_absence}"] if scope.dawn_absence else []
+    lines += [f"{len(rows)} cases: {', '.join(f'{name} {count}' for name, count in counts.items())}"]
     for (status, message), failed in list(causes.items())[:MAX_LINES]:
         others = f" and {len(failed) - 1} more" if len(failed) > 1 else ""
         lines.append(f"  {status}: {failed[0].best['op']} {failed[0].best['case_name']}{others}: {message}")
     if len(causes) > MAX_LINES:
         lines.append(f"  and {len(causes) - MAX_LINES} more causes")
-    for row in largest_changes(rows)[:MAX_LINES]:
+    if not causes and all(row.best["status"] == "unsupported" for row in rows):
+        lines.append(f"  nothing passed, since no case could run: {rows[0].best['message']}")
+    for row in [] if is_cached else largest_changes(rows)[:MAX_LINES]:
         times = f"{row.change.before_us:,.1f} -> {row.best['time_us']:,.1f} us"
         lines.append(f"  {row.change.kind}: {row.best['op']} {row.best['case_name']}: {times}")
-    if over_copy := geomean(row.over_copy for row in rows):
+    if over_limit := geomean(row.over_limit for row in rows):
         devices = "; ".join(sorted({row.best["device"] for row in rows}))
-        lines.append(f"{over_copy:.2f}x a copy's time (geometric mean) on {devices}")
+        limit = "the hardware's least time" if any(row.best["gflops"] for row in rows) else "a copy's time"
+        lines.append(f"{over_limit:.2f}x {limit} (geometric mean) on {devices}")
     return "\n".join([*lines, f"Report: reports/{scope.preset}.html"])
