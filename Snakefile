@@ -1,14 +1,9 @@
 """snakemake --cores 1 reports/smoke.html"""
 
-from wgslbench.flow import open_session
-
-session = open_session(workflow, config)
+import wgslbench
 
 
-include: "workflow/rules/tensors.smk"
-include: "workflow/rules/measure.smk"
-include: "workflow/rules/peers.smk"
-include: "workflow/rules/report.smk"
+include: wgslbench.RULES
 
 
 rule smoke:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -84,7 +85,7 @@ class Run:
     inputs: set
     references: set
     measured: set
-    """Each is the names of the case folders that got a new file."""
+    """Each is the names of the cases for which the logs of that rule show work."""
 
     @property
     def work(self):
@@ -104,9 +105,9 @@ class Project:
         shutil.copytree(self.root, root)
         return Project(root)
 
-    def command(self, *config, preset="smoke", flags=()):
+    def command(self, *config, preset="smoke", target=None, flags=()):
         settings = ["--config", *config] if config else []
-        return [BIN / "snakemake", "--cores", "1", f"reports/{preset}.html", *flags, *settings]
+        return [BIN / "snakemake", "--cores", "1", target or f"reports/{preset}.html", *flags, *settings]
 
     def start(self, *config, **options):
         arguments = self.command(*config, **options)
@@ -120,20 +121,16 @@ class Project:
         )
 
     def run(self, *config, expect=0, **options):
-        before = self._artifacts()
+        shutil.rmtree(self.root / "artifacts" / "logs", ignore_errors=True)
         process = self.start(*config, **options)
         output = process.communicate(timeout=300)[0]
-        assert process.returncode == expect, output
-        assert "Traceback" not in output, output
-        new = [path for path, _ in self._artifacts() - before]
-        kinds = [
-            {path.parent.name for path in new if path.is_relative_to(self.root / "artifacts" / kind)}
-            for kind in ("inputs", "references", "results")
-        ]
-        return Run(process.returncode, output, *kinds)
+        assert expect in (None, process.returncode), output
+        assert "Traceback" not in output and "RuleException" not in output, output
+        return Run(process.returncode, output, *map(self._made, ("inputs", "reference", "measure")))
 
-    def _artifacts(self):
-        return {(path, path.stat().st_ino) for path in self.root.glob("artifacts/**/*.parquet")}
+    def _made(self, rule):
+        logs = "".join(path.read_text() for path in self.root.glob(f"artifacts/logs/**/{rule}.log"))
+        return set(re.findall(r"(?m)^(.*?): made", logs))
 
     def cli(self, *arguments, expect=0):
         result = subprocess.run([BIN / "wgslbench", *arguments], cwd=self.root, capture_output=True, text=True)

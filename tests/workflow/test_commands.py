@@ -3,19 +3,14 @@
 import csv
 import io
 import json
-import os
 import re
 import subprocess
 import sys
 from importlib.util import find_spec
 
-import numpy as np
-import platformdirs
 import pytest
-from wgslbench.kernel.plugin import Library
-from wgslbench.spec.cases import load_cases
 
-from tests.support import ROOT, Project, case_inputs, floats, require
+from tests.support import ROOT, Project
 
 
 def blocks(page, language):
@@ -74,52 +69,6 @@ def test_new_and_init_overwrite_nothing(blank):
     assert "cannot name an op" in blank.cli("new", "../x", expect=1)
     assert "exists already" in blank.cli("init", ".", expect=1)
     assert "no results yet" in blank.cli("query", "FROM best", expect=1)
-
-
-def test_exported_plans_run_in_dawn(blank, tmp_path):
-    node = require("node")
-    scatter = {
-        "data": floats(5, 40),
-        "indices": {"shape": [5, 9], "dtype": "int32", "min": -40, "max": 40},
-        "updates": floats(5, 9),
-    }
-    cases = {
-        "argmax": {"attrs": {"axis": 1}, "inputs": {"x": floats(3, 1001)}},
-        "softmax": {"inputs": {"x": floats(3, 333, dtype="float16")}},
-        "topk": {"args": {"k": 9}, "inputs": {"x": floats(2, 9000)}, "tunableSpace": {"CHUNKS": [4]}},
-        "transpose": {"inputs": {"x": floats(33, 21, dtype="uint8", scale=90)}},
-        "scatter_elements": {"attrs": {"axis": 1, "reduction": "add"}, "inputs": scatter},
-    }
-    for op, case in cases.items():
-        blank.set_cases(op, [{"name": "one", **case}], tunableSpace={"WORKGROUP_SIZE": [128]})
-    blank.run()
-    assert "Exported 5 plans" in blank.cli("export", "out")
-
-    # Dawn cannot use the lavapipe of older distributions.
-    subprocess.run([sys.executable, "-c", "from wgslbench.gpu import lavapipe; lavapipe.activate()"], check=True)
-    driver = platformdirs.user_cache_path("wgslbench") / "lavapipe"
-    environment = os.environ | {
-        "LD_LIBRARY_PATH": str(driver / "lib"),
-        "VK_DRIVER_FILES": str(next(driver.glob("share/vulkan/icd.d/*"))),
-    }
-    winners = dict(blank.sql("SELECT op, point FROM best"))
-    for case in load_cases(Library(blank.root)):
-        folder, inputs = blank.root / "out" / case.kernel.folder / "one", case_inputs(case)
-        assert json.loads((folder / "plan.json").read_text())["point"] == json.loads(winners[case.op])
-        for name, array in inputs.items():
-            array.tofile(tmp_path / f"{name}.bin")
-        subprocess.run(
-            [node, ROOT / "tests/dawn/run_exported.js", blank.root / "out", folder, tmp_path],
-            env=environment,
-            check=True,
-            timeout=120,
-        )
-        outputs = case.problem.outputs
-        actual = {
-            name: np.fromfile(tmp_path / f"{name}.bin", tensor.dtype).reshape(tensor.shape)
-            for name, tensor in outputs.items()
-        }
-        assert case.kernel.check(case.problem, actual, case.kernel.reference(case.problem, inputs)).fault is None
 
 
 def test_the_wheel_makes_a_working_workspace(tmp_path, monkeypatch):

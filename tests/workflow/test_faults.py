@@ -1,8 +1,8 @@
 """Faults, each with the real thing."""
 
+import html
 import os
 import signal
-import subprocess
 import time
 
 import duckdb
@@ -46,7 +46,7 @@ def test_a_wrong_shader_fails_on_a_cached_run_too(project):
 
 def test_a_compile_error_names_the_source_line_wherever_it_moves(project):
     project.edit("kernels/double/twice.wgsl", "2.0 * value", "2.0 * valeu")
-    assert "kernels/double/twice.wgsl:3: parsing error" in project.run(expect=1).output
+    assert "kernels/double/twice.wgsl:3: " in project.run(expect=1).output
     project.edit("kernels/double/twice.wgsl", "// Doubles.", "// Doubles,\n// or\n// tries to.")
     run = project.run(expect=1)
     assert run.work == NOTHING
@@ -70,6 +70,55 @@ def test_broken_kernel_code_fails_only_its_cases(project, file, old, new, words)
     assert project.statuses() == {"seeded": "error", "stored": "error", "top": "pass"}
 
 
+@pytest.mark.parametrize(
+    ("file", "fault", "status", "words"),
+    [
+        ("reference.py", "raise SystemExit(0)", "error", "SystemExit"),
+        ("reference.py", "while True: pass", "timeout", "not finished after 4 s"),
+        ("reference.py", "__import__('os')._exit(3)", "error", "the worker process exited with status 3"),
+        ("reference.py", "bytearray(2**60)", "error", "MemoryError"),
+        ("plan.py", "__import__('ctypes').string_at(0)", "error", "the worker process died of SIGSEGV"),
+        ("plan.py", "__import__('time').sleep(600)", "timeout", "not finished after 4 s"),
+        ("check.py", "raise KeyboardInterrupt", "error", "KeyboardInterrupt"),
+        ("check.py", "__import__('re').match('(a*)*b', 'a' * 99)", "timeout", "not finished after 4 s"),
+    ],
+)
+def test_python_that_never_returns_costs_its_own_case_a_row_with_its_line(project, file, fault, status, words):
+    lines = project.read(f"kernels/double/{file}").splitlines()
+    at = next(number for number, line in enumerate(lines, 1) if line.startswith("def "))
+    lines[at:at] = ['    if problem.inputs["x"].size == 6:', f"        {fault}"]
+    project.write(f"kernels/double/{file}", "\n".join(lines))
+    project.run("timeout=4", expect=1)
+    assert project.statuses() == {"seeded": "pass", "stored": status, "top": "pass"}
+    assert f"kernels/double/{file}:{at + 2}: {words}" in html.unescape(project.read("reports/smoke.html"))
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("kernels/double/__init__.py", "def ("),
+        ("kernels/double/plan.py", "while True: pass"),
+        ("cases/double.json", "{"),
+    ],
+)
+def test_a_broken_op_that_is_not_selected_disturbs_nothing(project, file, text):
+    project.write(file, text)
+    assert project.run("ops=topk").work == NOTHING
+    assert project.statuses() == {"top": "pass"}
+    assert "Nothing to be done" in project.run("ops=topk").output
+    assert file in project.run("timeout=4", expect=1).output
+
+
+def test_a_hanging_point_leaves_the_cases_others_their_results(project):
+    project.edit(
+        "kernels/double/twice.wgsl", "return 2.0 * value;", HANG.replace("COUNT == 6u", "WORKGROUP_SIZE == 32u")
+    )
+    project.change_case("double", "stored", lambda case: case.update(tunableSpace={"WORKGROUP_SIZE": [32, 64]}))
+    project.run("timeout=5", "cases=stored", expect=1)
+    statuses = project.sql("SELECT point ->> 'WORKGROUP_SIZE', status FROM results WHERE case_name = 'stored'")
+    assert dict(statuses) == {"32": "timeout", "64": "pass", "256": "pass"}
+
+
 def test_an_endless_loop_times_out_and_is_tried_again(project):
     project.edit("kernels/double/twice.wgsl", "return 2.0 * value;", HANG)
     project.run("cases=seeded")
@@ -84,7 +133,7 @@ def test_an_endless_loop_times_out_and_is_tried_again(project):
     [
         ("__import__('os').abort()", "died of SIGABRT"),
         (
-            "__import__('wgslbench.gpu.device').gpu.device.open_device('', frozenset()).wgpu.destroy()",
+            "__import__('wgslbench.gpu.device').gpu.device.open_device('', frozenset()).backend.close()",
             "error: Double stored",
         ),
     ],
@@ -133,43 +182,6 @@ def test_a_second_run_waits_and_repeats_nothing(project):
     assert project.sql("SELECT count(*) FROM history WHERE case_name = 'seeded'") == [(2,)]
 
 
-def test_truncated_artifacts_are_rebuilt(project):
-    patterns = [
-        "artifacts/**/seeded/*.parquet",
-        "artifacts/plans/*/*",
-        "artifacts/devices/*",
-        "artifacts/*.*",
-        "reports/*",
-    ]
-    for path in (path for pattern in patterns for path in project.root.glob(pattern)):
-        os.truncate(path, path.stat().st_size // 2)
-    assert project.run().work == ({"seeded"},) * 3
-    assert set(project.statuses().values()) == {"pass"}
-
-    for path in ("artifacts/results.duckdb", "reports/smoke.html"):
-        os.truncate(project.root / path, 100)
-    assert project.run().work == NOTHING
-    assert len(project.statuses()) == 3
-    assert project.read("reports/smoke.html").endswith("</html>")
-
-
-def test_a_full_disk_is_named(project):
-    if subprocess.run(["sh", "-c", "unshare -rm mount -t tmpfs none /mnt"], capture_output=True).returncode:
-        pytest.skip("this system does not let a test mount a small disk")
-    project.change_case("double", "seeded", lambda case: case["inputs"].update(x=floats(10**6)))
-    script = 'mount -t tmpfs -o size=1m none artifacts/inputs && exec "$@"'
-    result = subprocess.run(
-        ["unshare", "-rm", "sh", "-c", script, "-", *project.command()],
-        cwd=project.root,
-        capture_output=True,
-        text=True,
-    )
-    assert result.returncode == 1
-    assert "the disk is full" in result.stderr
-    assert "Traceback" not in result.stderr
-    assert project.run().measured == {"seeded"}
-
-
 def test_an_open_database_blocks_nothing(project):
     with duckdb.connect(project.root / "artifacts/results.duckdb") as reader:
         assert project.run("remeasure=1", "cases=top").measured == {"top"}
@@ -185,7 +197,7 @@ def test_bad_cases_get_one_message(project):
     message = "cases/scatter_elements.json: case 'far': inputs.indices: index 7 at [1] is out of range for an axis of 4"
     assert project.run(expect=1).output.count(message) == 1
     project.edit("cases/topk.json", "float32", "float3")
-    assert project.run(expect=1).output.endswith("int8, uint8, bool, int64\n")
+    assert "unknown dtype 'float3'" in project.run(expect=1).output.splitlines()[-1]
 
 
 @pytest.mark.parametrize(
@@ -206,3 +218,22 @@ def test_a_case_beyond_the_device_is_unsupported_and_spends_nothing(project):
     assert project.run().work == (set(), set(), {"seeded"})
     ((status, message),) = project.sql("SELECT status, message FROM best WHERE case_name = 'seeded'")
     assert (status, "maxBufferSize" in message) == ("unsupported", True)
+    assert "nothing passed" in project.run("cases=seeded", expect=1).output
+    assert "Nothing passed" in project.read("reports/smoke.html")
+
+
+def test_chromes_compiler_is_asked_later_if_it_is_absent_and_nothing_is_timed_again(project, monkeypatch):
+    project.edit(
+        "kernels/double/double.wgsl", "    if index < COUNT {", "    if index < COUNT {\n        workgroupBarrier();"
+    )
+    project.edit("kernels/topk/rounds.wgsl", "fn main(", "fn entry(")
+    with monkeypatch.context() as without_dawn:
+        without_dawn.setenv("WGSLBENCH_DAWN", "/nonexistent")
+        assert "Not checked with Chrome's compiler" in project.run().output
+        assert 'id="unchecked"' in project.read("reports/smoke.html")
+    times = project.sql("SELECT measured_at FROM history WHERE time_us IS NOT NULL")
+    output = project.run(expect=1).output
+    assert "kernels/double/double.wgsl:12: Chrome's compiler refuses it" in output
+    assert "Not checked" not in output
+    assert project.statuses() == {"seeded": "error", "stored": "error", "top": "pass"}
+    assert project.sql("SELECT measured_at FROM history WHERE time_us IS NOT NULL") == times

@@ -6,6 +6,8 @@ import os
 import re
 import subprocess
 
+from wgslbench.store.files import read_note, write_note
+
 from tests.support import floats, require
 
 HOSTILE = "</script><img src=x onerror=alert(1)> ../../'; DROP TABLE results; {x} $(é)"
@@ -79,11 +81,11 @@ def test_works_offline_with_any_case_name(project):
 
 
 def test_changes_are_against_what_the_last_report_showed(project):
-    shown = json.loads(project.read("artifacts/shown.json"))
-    for key, entry in shown["cases"].items():
+    shown = read_note(project.root / "artifacts/shown.json")
+    for key, entry in shown.items():
         entry["now"]["time_us"] *= 1000 if "seeded" in key else 1
-    project.write("artifacts/shown.json", json.dumps(shown))
-    summary = project.run(preset="all").output
+    write_note(project.root / "artifacts/shown.json", shown)
+    summary = project.run(preset="all").output.partition("3 cases: ")[2]
     assert re.findall(r"(faster|slower): (\w+ \w+)", summary) == [("faster", "Double seeded")]
     assert "1 faster" in project.read("reports/all.html")
     assert "software" in summary

@@ -76,10 +76,10 @@ def test_an_include_with_an_older_date_and_its_revert(project):
 
 
 def test_a_shader_that_no_plan_uses_runs_nothing(project):
-    plans = set(project.root.glob("artifacts/plans/*/*"))
+    plans = set(project.root.glob("artifacts/plans/*"))
     project.edit("kernels/topk/merge.wgsl", "var count = 0u;", "var count = 1u;")
-    assert project.run().work == NOTHING
-    assert set(project.root.glob("artifacts/plans/*/*")) == plans
+    assert "Nothing to be done" in project.run().output
+    assert set(project.root.glob("artifacts/plans/*")) == plans
 
 
 def test_a_template_counts_even_if_it_is_missing_or_behind_a_cached_import(project):
@@ -120,8 +120,28 @@ def test_a_tunable_space_runs_the_cases_whose_plans_change(project):
     assert sorted(rows) == [("256", True), ("32", False)]
 
 
+def test_a_ninth_point_is_measured_with_the_finalists_and_its_undo_is_free(project):
+    def try_sizes(sizes):
+        project.change_case("double", "seeded", lambda case: case.update(tunableSpace={"WORKGROUP_SIZE": sizes}))
+        return project.run()
+
+    eight = [2, 4, 8, 16, 32, 64, 128, 256]
+    try_sizes(eight)
+    results, history = project.sql("FROM results"), set(project.sql("SELECT plan, measured_at FROM history"))
+    fastest = project.sql("SELECT plan FROM results WHERE case_name = 'seeded' ORDER BY time_us LIMIT 3")
+    assert try_sizes([*eight, 100]).measured == {"seeded"}
+    ninth = project.sql("SELECT plan FROM results WHERE point ->> 'WORKGROUP_SIZE' = '100'")
+    added = set(project.sql("SELECT plan, measured_at FROM history")) - history
+    assert sorted((plan,) for plan, _ in added) == sorted(fastest + ninth)
+    assert project.sql("SELECT count(*), sum(is_winner) FROM results WHERE case_name = 'seeded'") == [(9, 1)]
+    assert try_sizes(eight).work == NOTHING
+    assert project.sql("FROM results") == results
+
+
 def test_a_reference_and_a_tolerance_run_their_op(project):
     project.edit("kernels/double/reference.py", '2 * inputs["x"]', 'inputs["x"] * 2')
+    assert project.run().work == (set(), DOUBLES, set())
+    project.edit("kernels/double/reference.py", 'inputs["x"] * 2', 'inputs["x"].astype(float) * 2')
     assert project.run().work == (set(), DOUBLES, DOUBLES)
     project.edit("kernels/double/check.py", "1e-6", "1e-7")
     assert project.run().work == (set(), set(), DOUBLES)
@@ -142,7 +162,7 @@ def test_results_from_another_version_are_no_cache_hits(project, monkeypatch, tm
         "wgpu": "wgpu.__version__ += '.1'",
     }
     (tmp_path / "sitecustomize.py").write_text(f"import wgpu\n{patches[field]}\n")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     assert project.run().work == (set(), set(), {*DOUBLES, "top"})
     assert project.sql(f"SELECT count(DISTINCT {field}) FROM best JOIN devices USING (device)") == [(2,)]
 
@@ -172,7 +192,7 @@ def test_history_follows_the_measurement_files(project):
     project.run("remeasure=1", "cases=seeded")
     count = "SELECT count(*) FROM history WHERE case_name = 'seeded'"
     assert project.sql(count) == [(2,)]
-    next(project.root.glob("artifacts/results/*/double/seeded/*.1.parquet")).unlink()
+    next(project.root.glob("artifacts/results/*/double/seeded/*.parquet")).unlink()
     assert project.run().work == NOTHING
     assert project.sql(count) == [(1,)]
 
@@ -181,6 +201,7 @@ def test_gc_frees_stale_tensors_and_keeps_history(project):
     project.change_case("double", "seeded", lambda case: case["inputs"]["x"].update(seed=2))
     project.run()
     history = project.sql("FROM history")
-    assert "Deleted 2 stale files" in project.cli("gc")
+    project.cli("gc")
+    assert [len(list(project.root.glob(f"artifacts/{kind}/*"))) for kind in ("inputs", "references")] == [3, 3]
     assert project.run("remeasure=1", "cases=seeded").work == (set(), set(), {"seeded"})
     assert project.sql("FROM history")[:-1] == history

@@ -1,23 +1,34 @@
 checkpoint device:
     """Under a remote executor, ask a GPU host what it has. A local run asks its own worker instead."""
+    input:
+        "artifacts/graph/run.request",
     output:
-        "artifacts/probes/{run}.json",
+        "artifacts/graph/device.json",
+    log:
+        "artifacts/logs/device.log",
     resources:
         gpu=1,
     run:
-        session.jobs.probe(output[0])
+        wgslbench_session.job("probe", output, log)
 
 
 rule measure:
-    """Check and time every tunable point of one case, beside the copy kernel."""
+    """Check, sanitise and time the programs that have no result yet, beside the copy kernel."""
     input:
-        session.missing_tensors,
+        request="artifacts/graph/{op}/{batch}/{device}/measure.request",
+        inputs=rules.inputs.output,
+        reference=rules.reference.output,
+        sources=lambda wildcards: wgslbench_session.sources(wildcards, "plans"),
     output:
-        "artifacts/results/{device}/{op}/{case}/{attempt}.parquet",
+        "artifacts/graph/{op}/{batch}/{device}/measure.receipt",
+    log:
+        "artifacts/logs/{op}/{batch}/{device}/measure.log",
     priority: 30
-    threads: session.exclusive_threads
+    threads: wgslbench_session.exclusive_threads
     resources:
         gpu=1,
-        mem_mb=session.memory_mb,
+        mem_mb=wgslbench_session.memory_mb,
+    message:
+        "measure {wildcards.op}/{wildcards.batch}"
     run:
-        session.jobs.measure(wildcards, output[0])
+        wgslbench_session.job("measure", output, log)

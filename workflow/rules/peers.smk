@@ -1,30 +1,26 @@
-rule compile_ahead:
-    """Fill torch.compile's cache on all cores, so that its timed jobs only load from it."""
-    output:
-        touch("artifacts/probes/{run}.compiled"),
-    localrule: True
-    priority: 21
-    threads: session.exclusive_threads
-    run:
-        session.jobs.compile_ahead(threads)
-
-
 # A rule for each library, so that its jobs follow one another and share a worker.
-for library, rank in (("torch", 20), ("ort", 10)):
+for _library, _rank in (("torch", 20), ("ort", 10)):
 
     rule:
         name:
-            f"peer_{library}"
+            f"peer_{_library}"
         input:
-            session.peer_inputs,
+            request="artifacts/graph/{op}/{batch}/{device}/{peer}.request",
+            inputs=rules.inputs.output,
+            reference=rules.reference.output,
+            sources=lambda wildcards: wgslbench_session.sources(wildcards, "peer"),
         output:
-            "artifacts/peers/{device}/{peer}/{op}/{case}/{attempt}.parquet",
+            "artifacts/graph/{op}/{batch}/{device}/{peer}.receipt",
+        log:
+            "artifacts/logs/{op}/{batch}/{device}/{peer}.log",
         wildcard_constraints:
-            peer=rf"{library}_\w+",
-        priority: rank
-        threads: session.exclusive_threads
+            peer=rf"{_library}_\w+",
+        priority: _rank
+        threads: wgslbench_session.exclusive_threads
         resources:
             gpu=1,
-            mem_mb=session.memory_mb,
+            mem_mb=wgslbench_session.memory_mb,
+        message:
+            "time {wildcards.peer} on {wildcards.op}/{wildcards.batch}"
         run:
-            session.jobs.time_peer(wildcards, output[0])
+            wgslbench_session.job("peer", output, log, threads)

@@ -1,24 +1,31 @@
 rule database:
     """Every valid result, and the history of all."""
     input:
-        lambda wildcards: session.database_inputs(checkpoints.device),
+        lambda wildcards: wgslbench_session.database_inputs(checkpoints.device),
     output:
         "artifacts/results.duckdb",
+    log:
+        "artifacts/logs/database.log",
     localrule: True
+    message:
+        "database {output}"
     run:
-        session.write_database()
+        wgslbench_session.job("database", output, log)
 
 
 rule report:
     input:
-        lambda wildcards: session.report_inputs(wildcards.preset, checkpoints.device),
+        lambda wildcards: wgslbench_session.report_inputs(wildcards.preset, checkpoints.device),
     output:
         "reports/{preset}.html",
+    log:
+        "artifacts/logs/{preset}.html.log",
     localrule: True
+    message:
+        "report {output}"
     run:
-        session.write_report(wildcards.preset)
+        wgslbench_session.job("report", output, log)
 
 
-# A job that failed would leave no report, so failures are rows, and they set the exit status here.
 onsuccess:
-    session.conclude()
+    wgslbench_session.conclude()

@@ -2,24 +2,37 @@
 
 
 rule inputs:
-    """One seeded input tensor."""
+    """The seeded input tensors of a batch of cases."""
+    input:
+        request="artifacts/graph/{op}/{batch}/inputs.request",
+        sources=lambda wildcards: wgslbench_session.sources(wildcards, "inputs"),
     output:
-        "artifacts/inputs/{op}/{case}/{tensor}.parquet",
+        "artifacts/graph/{op}/{batch}/inputs.receipt",
+    log:
+        "artifacts/logs/{op}/{batch}/inputs.log",
     priority: 50
     resources:
-        mem_mb=2000,
+        mem_mb=wgslbench_session.memory_mb,
+    message:
+        "inputs of {wildcards.op}/{wildcards.batch}"
     run:
-        session.jobs.write_input(wildcards, output[0])
+        wgslbench_session.job("inputs", output, log)
 
 
 rule reference:
-    """One case's expected outputs, from NumPy."""
+    """Their expected outputs, from NumPy."""
     input:
-        session.missing_inputs,
+        request="artifacts/graph/{op}/{batch}/reference.request",
+        inputs=rules.inputs.output,
+        sources=lambda wildcards: wgslbench_session.sources(wildcards, "reference"),
     output:
-        "artifacts/references/{op}/{case}/{key}.parquet",
+        "artifacts/graph/{op}/{batch}/reference.receipt",
+    log:
+        "artifacts/logs/{op}/{batch}/reference.log",
     priority: 40
     resources:
-        mem_mb=session.memory_mb,
+        mem_mb=wgslbench_session.memory_mb,
+    message:
+        "reference of {wildcards.op}/{wildcards.batch}"
     run:
-        session.jobs.write_reference(wildcards, output[0])
+        wgslbench_session.job("reference", output, log)

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from wgslbench.errors import InvalidProblem, Unsupported, UserError
+from wgslbench.locations import RULES
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
 
-__all__ = ["InvalidProblem", "Unsupported", "UserError", "run"]
+__all__ = ["RULES", "InvalidProblem", "Unsupported", "UserError", "run"]
 
 
 def run(op: str, inputs: Mapping[str, "ArrayLike"], /, **attrs: Any) -> dict[str, "NDArray[Any]"]:

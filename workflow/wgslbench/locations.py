@@ -7,6 +7,7 @@ from wgslbench.errors import UserError
 PACKAGE = Path(__file__).parent
 # A wheel holds a copy of the checkout's Snakefile, kernels and cases.
 SHIPPED = PACKAGE / "starter" if (PACKAGE / "starter").is_dir() else PACKAGE.parents[1]
+RULES = SHIPPED / "workflow" / "rules" / "wgslbench.smk"
 
 
 def find_workspace() -> Path | None:

@@ -9,7 +9,7 @@ from wgslbench.errors import UserError
 from wgslbench.kernel.plugin import plain_name
 from wgslbench.locations import SHIPPED, require_workspace
 
-_WORKSPACE_PARTS = ("Snakefile", "workflow/rules", "profiles", "kernels", "cases")
+_WORKSPACE_PARTS = ("Snakefile", "profiles", "kernels", "cases")
 _SCAFFOLD = Path(__file__).parent / "scaffold"
 
 

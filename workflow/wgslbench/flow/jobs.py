@@ -1,171 +1,111 @@
-"""The bodies of the rules that make tensors and measurements. Each needs only its wildcards, so it can run anywhere."""
+"""The bodies of the rules that make tensors and measurements. Each needs only its request, so it can run anywhere."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+from wgslbench.errors import UserError
+from wgslbench.flow.graph import request_of
+from wgslbench.flow.progress import Progress, printable
+from wgslbench.flow.run import Run
+from wgslbench.spec.listing import ListedCase
+from wgslbench.stages.builder import Effort
+from wgslbench.stages.values import Contract, Failure
+from wgslbench.store.files import read_note, write_note, writing
+from wgslbench.worker.parent import SET_UP_LIMIT_S, Worker, WorkerLost
 
-from wgslbench.catalog import PEERS
-from wgslbench.errors import InvalidProblem, UserError, describe
-from wgslbench.flow.progress import Progress
-from wgslbench.flow.settings import Settings
-from wgslbench.kernel.op import to_device_type
-from wgslbench.spec.cases import Case
-from wgslbench.store import measurements, tensors
-from wgslbench.store.devices import DeviceInfo
-from wgslbench.store.measurements import Outcome
-from wgslbench.store.results import Subject
-from wgslbench.store.workspace import Workspace
-from wgslbench.worker.parent import Worker, WorkerLost
-from wgslbench.worker.pool import WorkerSlot
-
-# Long enough to fetch the software driver, or to compile a peer.
-SET_UP_LIMIT_S = 900
-Rows = list[tuple[dict[str, Any], Outcome]]
+# Starting PyTorch takes about as long as compiling this many cases.
+CASES_PER_COMPILER = 4
 
 
 class Jobs:
-    def __init__(self, workspace: Workspace, settings: Settings, worker: WorkerSlot) -> None:
-        self._workspace, self._settings, self._worker = workspace, settings, worker
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._by_name = {(case.folder, case.name): case for case in run.workspace.listing.cases}
         self.progress = Progress()
-        self.to_compile: Sequence[Subject] = ()
+        self.to_compile: list[ListedCase] = []
 
-    @cached_property
-    def device(self) -> DeviceInfo:
-        """This machine's."""
+    def requested(self, output: Path) -> list[ListedCase]:
+        request = read_note(request_of(output))
         try:
-            device: DeviceInfo = self._on_gpu(SET_UP_LIMIT_S, "identify")
-        except WorkerLost as loss:
-            raise UserError(f"cannot open an adapter: {loss}") from loss
-        self._workspace.register(device)
-        return device
+            return [self._by_name[folder, name] for folder, name in request["cases"]]
+        except (KeyError, TypeError):
+            raise UserError("the workspace was changed after this job was planned: run the command again") from None
 
-    def probe(self, output: str) -> None:
-        self.device.save(Path(output))
+    def probe(self, output: Path, log: Path) -> None:
+        self._run.device.save(output)
+        with writing(log):
+            log.write_text(f"{self._run.device.label}\n", encoding="utf-8")
 
-    def write_input(self, wildcards: Any, output: str) -> None:
-        case = self._workspace.case_at(wildcards.op, wildcards.case)
-        names = {path.name: name for name, path in self._workspace.input_paths(case).items()}
-        name = names[_unchanged(Path(output).name, names)]
-        blocks = ({name: to_device_type(name, block)} for block in case.recipes[name].blocks())
-        try:
-            tensors.write_blocks(Path(output), {name: case.problem.inputs[name]}, blocks)
-        except InvalidProblem as error:
-            tensors.write_failure(Path(output), case.blame(error))
+    def inputs(self, output: Path, log: Path) -> None:
+        self._for_each(output, log, lambda case, again: self._build("inputs", case, again))
 
-    def write_reference(self, wildcards: Any, output: str) -> None:
-        case = self._workspace.case_at(wildcards.op, wildcards.case)
-        _unchanged(Path(output).name, [self._workspace.reference_path(case).name])
-        try:
-            inputs = self._workspace.stored(case).read_inputs()
-            case.kernel.op.validate(case.problem, inputs)
-            expected = {name: np.asarray(array) for name, array in case.kernel.reference(case.problem, inputs).items()}
-            for name, tensor in case.problem.outputs.items():
-                if name not in expected or expected[name].shape != tensor.shape:
-                    raise UserError(
-                        f"kernels/{case.kernel.folder}/reference.py must give {name} the shape {list(tensor.shape)}"
-                    )
-        except (OSError, MemoryError):
-            # No fault of the case, so it must not be cached as one.
-            raise
-        except Exception as error:
-            cause = describe(error, self._workspace.root)
-            tensors.write_failure(Path(output), case.blame(cause) if isinstance(error, InvalidProblem) else cause)
-        else:
-            tensors.write_tensors(Path(output), expected)
+    def reference(self, output: Path, log: Path) -> None:
+        self._for_each(output, log, lambda case, again: self._build("reference", case, again))
 
-    def measure(self, wildcards: Any, output: str) -> None:
-        self._record(wildcards, None, Path(output), self._measure_points)
+    def measure(self, output: Path, log: Path) -> None:
+        run = self._run
 
-    def time_peer(self, wildcards: Any, output: str) -> None:
-        self._record(wildcards, wildcards.peer, Path(output), self._time_peer)
+        def measure_case(case: ListedCase, again: bool) -> str:
+            results = run.finder.make(case, run.device)
+            if results.is_settled and not again:
+                return "cached"
+            self.progress.step(f"{results.op} {case.name}")
+            run.measurer.measure(case, again)
+            return f"made: {', '.join(sorted(run.finder.make(case, run.device).statuses))}"
 
-    def compile_ahead(self, processes: int) -> None:
-        def compile_share(share: Sequence[Subject]) -> None:
+        self._for_each(output, log, measure_case, device=run.device.folder)
+
+    def peer(self, output: Path, log: Path, threads: int) -> None:
+        run, peer = self._run, output.stem
+        if peer == "torch_compile":
+            self._compile_ahead(threads)
+
+        def time_case(case: ListedCase, again: bool) -> str:
+            if not run.finder.make(case, run.device).lacks(peer, again):
+                return "cached"
+            self.progress.step(f"{peer} {case.name}")
+            run.measurer.time_peer(case, peer)
+            return "made"
+
+        self._for_each(output, log, time_case, device=run.device.folder)
+
+    def _for_each(self, output: Path, log: Path, work: Callable[[ListedCase, bool], str], **receipt: str) -> None:
+        """The log has a line for each case."""
+        cases = self.requested(output)
+        # A request outlives its run, and its wish to do cached work again must not.
+        again = read_note(request_of(output)).get("again") == self._run.name
+        with writing(log):
+            log.write_text("")
+        for case in cases:
+            line = printable(f"{case.name}: {work(case, again)}")
+            with writing(log), log.open("a", encoding="utf-8") as stream:
+                print(line, file=stream)
+        write_note(output, {"run": self._run.name, "cases": [case.name for case in cases], **receipt})
+
+    def _build(self, stage: str, case: ListedCase, again: bool) -> str:
+        builder = self._run.builder
+        if not isinstance(contract := builder.contract(case, Effort.MAKE), Contract):
+            return "skipped, for a fault of its contract"
+        get = builder.inputs if stage == "inputs" else builder.data
+        is_cached = not again and get(case, contract, Effort.LOOK) is not None
+        result = get(case, contract, Effort.REMAKE if again else Effort.MAKE)
+        return ("cached" if is_cached else "made") + (f": {result.message}" if isinstance(result, Failure) else "")
+
+    def _compile_ahead(self, processes: int) -> None:
+        """Fill torch.compile's cache on all cores, so that its timed calls only load from it."""
+        run, cases, self.to_compile = self._run, self.to_compile, []
+        found = (run.finder.make(case, run.device) for case in cases)
+        stored = [run.measurer.stored(results, results.data.own) for results in found if results.data]
+
+        def compile_share(share: Sequence[object]) -> None:
             worker = Worker()
-            # A case that fails here fails again in its own job, which reports it.
+            # A case that fails here fails again when it is timed, which reports it.
             with suppress(WorkerLost, UserError):
-                cases = [self._workspace.stored(subject.case) for subject in share]
-                worker.call(SET_UP_LIMIT_S, "wgslbench.peers.pytorch:compile_ahead", cases, self.device)
+                worker.call(SET_UP_LIMIT_S, "wgslbench.peers.pytorch:compile_ahead", share, run.device)
             worker.stop()
 
-        count = min(processes, len(self.to_compile) // 4)
-        if count > 1:
+        if (count := min(processes, len(stored) // CASES_PER_COMPILER)) > 1:
             with ThreadPoolExecutor(count) as pool:
-                list(pool.map(compile_share, (self.to_compile[first::count] for first in range(count))))
-
-    def _record(
-        self, wildcards: Any, peer: str | None, output: Path, run: Callable[[Subject], tuple[Rows, bool]]
-    ) -> None:
-        subject = Subject(self._workspace.case_at(wildcards.op, wildcards.case), self.device, peer)
-        key, is_as_asked = subject.key(self._workspace), self.device.folder == wildcards.device
-        if is_as_asked:
-            _unchanged(output.name.partition(".")[0], [key])
-        self.progress.step(f"{peer or subject.case.op} {subject.case.name}")
-        rows, conclusive = run(subject)
-        shared: dict[str, Any] = {"device": self.device.label, "op": subject.case.op, "case_name": subject.case.name}
-        shared |= {"result_key": key, "peer": peer, "bytes": subject.case.problem.nbytes}
-        path = output if is_as_asked else subject.next_path(self._workspace)
-        measurements.write(path, [(shared | identity, outcome) for identity, outcome in rows], conclusive)
-        if not is_as_asked:
-            measurements.write(output, [], conclusive=False, ran_on=self.device.folder)
-
-    def _measure_points(self, subject: Subject) -> tuple[Rows, bool]:
-        case = subject.case
-        points, programs = (self._workspace.points(case, self.device), self._workspace.programs(case, self.device))
-        outcomes: dict[str, Outcome] = {}
-        conclusive = True
-        try:
-            if programs:
-                limit_s = self._settings.timeout or _default_limit_s(case, len(programs))
-                outcomes = self._on_gpu(limit_s, "measure_case", self._workspace.stored(case), programs, case.timed)
-        except UserError as error:
-            outcomes = dict.fromkeys(programs, Outcome("error", str(error)))
-        except WorkerLost as loss:
-            culprits = [
-                f", while running {point.identity['point']}"
-                for point in points
-                if point.plan and point.plan == loss.activity
-            ]
-            outcomes, conclusive = (
-                dict.fromkeys(programs, Outcome(loss.status, f"{loss}{''.join(culprits[:1])}")),
-                False,
-            )
-        rows = [
-            (point.identity, outcomes[point.plan] if point.plan else Outcome(str(point.status), point.message))
-            for point in points
-        ]
-        return rows, conclusive
-
-    def _time_peer(self, subject: Subject) -> tuple[Rows, bool]:
-        peer, stored = PEERS[str(subject.peer)], self._workspace.stored(subject.case)
-        try:
-            outcome = self._worker.call(self._settings.timeout or SET_UP_LIMIT_S, peer.function, stored, self.device)
-        except UserError as error:
-            outcome = Outcome("error", str(error))
-        except WorkerLost as loss:
-            return [({}, Outcome(loss.status, str(loss)))], False
-        return [({}, replace(outcome, method=f"{peer.versions}; {outcome.method or 'not timed'}"))], True
-
-    def _on_gpu(self, limit_s: float, function: str, *arguments: Any) -> Any:
-        settings = self._settings
-        return self._worker.call(
-            limit_s, f"wgslbench.gpu.jobs:{function}", settings.adapter, settings.without, *arguments
-        )
-
-
-def _default_limit_s(case: Case, programs: int) -> int:
-    """Several times what a software adapter takes on two cores."""
-    return round(20 + programs * (4 + case.problem.nbytes / 20e6))
-
-
-def _unchanged(name: str, current: Any) -> str:
-    """A remote job reads the workspace afresh, and must not file its work under a key that is out of date."""
-    if name not in current:
-        raise UserError("the workspace was edited after this job was submitted: run the command again")
-    return name
+                list(pool.map(compile_share, (stored[first::count] for first in range(count))))

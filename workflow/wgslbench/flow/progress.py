@@ -1,16 +1,10 @@
 """One line of progress on a terminal; elsewhere, a line now and then."""
 
-import logging
-import re
 import shutil
 import sys
 import time
 
 QUIET_S = 10
-_CHATTER = re.compile(
-    r"Select jobs to|Execute \d+ jobs|Building DAG|Using shell|Complete log|Elapsed time|Will exit|Touching output"
-    r"|Assuming unrestricted"
-)
 
 
 class Progress:
@@ -37,8 +31,3 @@ class Progress:
 def printable(text: str) -> str:
     """A case's name must not be able to steer the terminal."""
     return "".join(character if character.isprintable() else " " for character in text)
-
-
-def is_worth_showing(record: logging.LogRecord) -> bool:
-    """Snakemake prints these lines, some for every job, under any `--quiet` that still shows errors."""
-    return not _CHATTER.match(str(record.msg))

@@ -1,35 +1,38 @@
-"""One run of the workflow: what it wants, what of that is missing, and how it ends.
+"""One invocation of Snakemake: what its rules ask while the graph is built, the jobs that they run, and how it ends."""
 
-Rules are given only the inputs that are missing. Snakemake then sees just the work to do, which keeps a
-run with nothing to do quick, and keeps a regenerated tensor from rerunning finished jobs.
-"""
-
-import logging
-import shutil
+import atexit
+import os
 import signal
 import sys
 import uuid
-from collections.abc import Callable, Iterable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property, wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-from wgslbench.errors import UserError
+from snakemake.exceptions import WorkflowError
+from snakemake.io import ancient
+
+from wgslbench.errors import UserError, WriteError
+from wgslbench.flow.graph import GRAPH, Batch, Stamp, request, request_of
 from wgslbench.flow.jobs import Jobs
-from wgslbench.flow.progress import is_worth_showing, printable
-from wgslbench.flow.settings import Settings, in_preset
-from wgslbench.flow.stamp import Stamp
-from wgslbench.spec.cases import Case
+from wgslbench.flow.outputs import DATABASE, Outputs, report_path
+from wgslbench.flow.progress import printable
+from wgslbench.flow.run import Run
+from wgslbench.flow.scheduler import Scheduler
+from wgslbench.flow.settings import Settings
+from wgslbench.spec.listing import ListedCase
+from wgslbench.stages.builder import Effort
+from wgslbench.stages.results import Results, is_success
+from wgslbench.stages.values import Contract
 from wgslbench.store.devices import DeviceInfo
-from wgslbench.store.files import digest, is_whole_parquet, lock_workspace
-from wgslbench.store.measurements import Attempt
-from wgslbench.store.results import Subject, all_files, current_attempts
-from wgslbench.store.workspace import Workspace, harness_digest
-from wgslbench.worker.pool import WorkerSlot
+from wgslbench.store.files import lock_workspace, read_note, write_note, writing
+from wgslbench.worker.pool import WorkerPool, WorkerSlot
 
 P = ParamSpec("P")
 T = TypeVar("T")
+RUN_NAME = GRAPH / "run.request"
 
 
 def _exits_on_user_error(function: Callable[P, T]) -> Callable[P, T]:
@@ -40,204 +43,187 @@ def _exits_on_user_error(function: Callable[P, T]) -> Callable[P, T]:
         try:
             return function(*args, **kwargs)
         except UserError as error:
+            _withdraw_outputs(error)
             sys.exit(f"error: {error}")
 
     return guarded
 
 
+def _withdraw_outputs(error: UserError) -> None:
+    """After a failed write, the database and the reports lack what this run found, and must not pass for current."""
+    if isinstance(error, WriteError):
+        for path in (DATABASE, *(report for report in Path("reports").glob("*.html") if Stamp(report).read())):
+            with suppress(OSError):
+                path.unlink()
+
+
 class Session:
-    def __init__(self, workflow: Any, config: dict[str, Any], worker: WorkerSlot) -> None:
-        self._workflow, self._worker = workflow, worker
-        self._settings = Settings.parse(config)
-        self._run = uuid.uuid4().hex
-        self._probe: Any = None
-        self._summaries: list[str] = []
-        root = Path.cwd()
+    @_exits_on_user_error
+    def __init__(self, workflow: Any, config: dict[str, Any], gpu: WorkerSlot, workers: WorkerPool) -> None:
+        self._workflow, self._has_ended, settings = workflow, False, Settings.parse(config)
         if workflow.is_main_process:
-            self._lock = lock_workspace(root)
-            shutil.rmtree(root / "artifacts" / "probes", ignore_errors=True)
-            logging.getLogger("snakemake.logging").addFilter(is_worth_showing)
+            self._lock = lock_workspace(Path.cwd())
+            # Jobs in other processes learn from this which run they belong to.
+            write_note(RUN_NAME, uuid.uuid4().hex)
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, self._interrupt)
-        self.workspace = Workspace(root)
-        self.jobs = Jobs(self.workspace, self._settings, worker)
+        self._run = Run(read_note(RUN_NAME) or uuid.uuid4().hex, settings, gpu, workers, workflow.is_main_process)
+        self._jobs, self._outputs = Jobs(self._run), Outputs(self._run)
+        self._scheduler = Scheduler(self._run, self._jobs, self._cores, self._is_forced)
+        # The presets whose reports are wanted, and the batches of each preset that is wanted for any reason.
+        self._reported: list[str] = []
+        self._wanted: dict[str, dict[Batch, list[Path]]] = {}
+        self._due: set[Path] = set()
+        self._probe: Any = None
+        atexit.register(self._conclude_without_hook)
 
     def _interrupt(self, *_: object) -> None:
         # Snakemake waits for running jobs, and a shader may never end.
-        self._worker.close()
+        self._run.close()
         raise KeyboardInterrupt
 
     # What rules ask while Snakemake builds its graph.
 
-    def missing_inputs(self, wildcards: Any) -> list[str]:
-        return self._missing(self.workspace.input_paths(self._case(wildcards)).values())
-
     @_exits_on_user_error
-    def missing_tensors(self, wildcards: Any) -> list[str]:
-        case = self._case(wildcards)
-        if self._workflow.is_main_process and not any(
-            point.plan for point in self.workspace.points(case, self._device)
-        ):
-            return []
-        return [*self.missing_inputs(wildcards), *self._missing([self.workspace.reference_path(case)])]
-
-    def peer_inputs(self, wildcards: Any) -> list[str]:
-        compiles = self._workflow.is_main_process and not self._is_remote and wildcards.peer == "torch_compile"
-        reference = self._missing([self.workspace.reference_path(self._case(wildcards))])
-        return [*self.missing_inputs(wildcards), *reference, *[f"artifacts/probes/{self._run}.compiled"] * compiles]
-
-    def memory_mb(self, wildcards: Any) -> int:
-        return 4000 + 16 * self._case(wildcards).problem.nbytes // 2**20
-
-    def exclusive_threads(self, wildcards: Any) -> int:
-        """All local cores, so that nothing runs beside a timed job."""
-        return 2 if self._is_remote else int(self._workflow.resource_settings.cores or 1)
+    def report_inputs(self, preset: str, probe: Any) -> list[str]:
+        output, receipts = report_path(preset), []
+        if self._workflow.is_main_process:
+            self._reported += [preset] * (preset not in self._reported)
+            receipts, results = self._schedule([preset], probe), self._results(preset, Effort.LOOK)
+            self._request(output, self._outputs.report_key(self._database_key(), preset, results), is_success(results))
+        return [str(path) for path in (request_of(output), DATABASE, *receipts)]
 
     @_exits_on_user_error
     def database_inputs(self, probe: Any) -> list[str]:
-        self._probe = probe
-        self._lift_rate_limit()
-        return self._relative([*self._pending.values(), self._expired_database]) if self._expired_database else []
+        """It has the cases of the reports that are wanted. Without any, it has all."""
+        receipts = []
+        if self._workflow.is_main_process:
+            targets = map(Path, sorted(self._workflow.dag_settings.targets))
+            presets = [*self._reported, *(target.stem for target in targets if target == report_path(target.stem))]
+            receipts = self._schedule(presets or ["all"], probe)
+            self._request(
+                DATABASE, self._database_key(), bool(presets) or is_success(self._results("all", Effort.LOOK))
+            )
+        return [str(path) for path in (request_of(DATABASE), *receipts)]
 
-    @_exits_on_user_error
-    def report_inputs(self, preset: str, probe: Any) -> list[str]:
-        self._probe = probe
-        self._lift_rate_limit()
-        cases, stamp = self._settings.select(self.workspace, preset), self._report_stamp(preset)
-        if self._is_remote and not self._workflow.dryrun:
-            # Only a job can tell which device a cluster has, and Snakemake runs none for a report that exists.
-            stamp.output.unlink(missing_ok=True)
-        # Only a run with a job ends in `conclude`, which a failure needs.
-        if self._expired_database or self._has_failed(cases) or not stamp.is_current(self._report_key(preset)):
-            return self._relative([self.workspace.database, stamp.expire()])
-        print(
-            f"{len(cases)} cases: ran 0, cached {len(cases)}, failed 0\nReport: reports/{preset}.html", file=sys.stderr
-        )
-        return []
+    def sources(self, wildcards: Any, stage: str) -> list[str]:
+        """The user's files that a job depends on. Its request tells whether they changed, not their dates."""
+        files = set()
+        for case in self._cases_of(wildcards):
+            code = {"inputs": [], "reference": ["reference.py"], "plans": ["check.py"], "peer": ["peer.py"]}[stage]
+            files |= {case.file, *self._run.builder.sources(case, stage)}
+            files |= {f"kernels/{case.folder}/{name}" for name in code}
+        return [ancient(file) for file in sorted(files) if Path(file).is_file()]
 
-    def _lift_rate_limit(self) -> None:
-        """No option turns it off, and its timers would wake the scheduler during jobs and delay the exit."""
-        if self._workflow.scheduling_settings and not self._is_remote:
-            self._workflow.scheduling_settings.max_jobs_per_timespan = None
+    def memory_mb(self, wildcards: Any) -> int:
+        contracts = (self._run.builder.contract(case, Effort.LOOK) for case in self._cases_of(wildcards))
+        largest = max((each.problem.nbytes for each in contracts if isinstance(each, Contract)), default=0)
+        return 4000 + 16 * largest // 2**20
 
-    # The last two rules, and the end.
+    def exclusive_threads(self, wildcards: Any) -> int:
+        """All local cores, so that nothing runs beside a timed job."""
+        return 2 if self._is_remote else self._cores
 
-    def write_database(self) -> None:
-        # Imported late, like the report: a run with nothing to do needs neither.
-        from wgslbench.store import database
+    def _cases_of(self, wildcards: Any) -> Sequence[ListedCase]:
+        name = f"{wildcards.op}/{wildcards.batch}"
+        return next((batch.cases for wanted in self._wanted.values() for batch in wanted if batch.name == name), ())
 
-        self._worker.vacate()
-        self.__dict__.pop("_attempts", None)
-        database.build(self.workspace, self._attempts)
-        self._database_stamp.record(self._database_key())
+    def _schedule(self, presets: list[str], probe: Any) -> list[Path]:
+        run, self._probe = self._run, probe
+        for preset in presets:
+            if preset not in self._wanted:
+                cases, device = run.settings.select(run.workspace, preset), self._device
+                run.finder.tune(cases, device, run.settings.tuning)
+                if not self._workflow.dryrun:
+                    run.finder.save_tunings()
+                    found = (run.finder.find(case, device, Effort.LOOK) for case in cases)
+                    if not self._is_remote and not all(results and results.is_settled for results in found):
+                        run.warm_up()
+                self._wanted[preset] = self._scheduler.schedule(cases, device)
+        return list({path: None for preset in presets for paths in self._wanted[preset].values() for path in paths})
 
-    def write_report(self, preset: str) -> None:
-        from wgslbench import report
+    def _database_key(self) -> str:
+        """Where jobs have work to do, it is not known yet."""
+        return "" if self._scheduler.has_work else self._outputs.database_key()
 
-        subjects = [self._as_run(Subject(case, self._device)) for case in self._settings.select(self.workspace, preset)]
-        scope = report.Scope(preset, self._settings.filters, len(in_preset(self.workspace, preset)), subjects)
-        ran = sum(Subject(subject.case, self._device) in self._pending for subject in subjects)
-        self._summaries.append(report.write(self.workspace, scope, ran, self._run))
-        self._report_stamp(preset).record(self._report_key(preset))
+    def _request(self, output: Path, key: str, is_success: bool) -> None:
+        # Only a run with a job can end in a failure.
+        if output not in self._due and not (is_success and Stamp(output).is_current(key)):
+            self._due.add(output)
+        request(output, {"run": self._run.name}, output in self._due)
 
-    def conclude(self) -> None:
-        self.jobs.progress.clear()
-        for summary in self._summaries:
-            print("\n".join(map(printable, summary.split("\n"))), file=sys.stderr)
-        if self._has_failed(self._selected):
-            sys.exit(1)
-
-    # What is wanted, and what there is.
+    def _is_forced(self, rule: str, output: Path) -> bool:
+        given = self._workflow.dag_settings
+        # Snakemake lists a forced job by itself, and a request for it would outlast a dry run.
+        return not self._workflow.dryrun and bool(given.forceall or {rule, str(output)} & set(map(str, given.forcerun)))
 
     @property
     def _is_remote(self) -> bool:
         return bool(self._workflow.non_local_exec or self._workflow.remote_exec)
 
+    @property
+    def _cores(self) -> int:
+        return 1 if self._is_remote else int(self._workflow.resource_settings.cores or 1)
+
     @cached_property
     def _device(self) -> DeviceInfo:
         if not self._is_remote:
-            return self.jobs.device
+            return self._run.device
         # Until the checkpoint has run, this raises, and Snakemake asks again after it.
-        device = DeviceInfo.load(Path(self._probe.get(run=self._run).output[0]))
+        device = DeviceInfo.load(Path(self._probe.get().output[0]))
         assert device
         return device
 
-    @cached_property
-    def _selected(self) -> list[Case]:
-        targets = [Path(target) for target in self._workflow.dag_settings.targets or ["smoke"]]
-        presets = [target.stem for target in targets if target.suffix == ".html" or target.name == "smoke"]
-        return list(
-            {case: None for preset in sorted(presets) for case in self._settings.select(self.workspace, preset)}
-        )
+    # The jobs, and the end.
 
-    @cached_property
-    def _attempts(self) -> dict[Subject, Attempt]:
-        # Planning for the known devices need not wait for the worker, which is still starting.
-        known, attempts = self.workspace.devices(), current_attempts(self.workspace)
-        return attempts if self._device in known else current_attempts(self.workspace)
+    def job(self, name: str, output: Any, log: Any, *arguments: Any) -> None:
+        """Run the body of a rule. Snakemake shows a WorkflowError without a traceback."""
+        bodies = {"database": self._write_database, "report": self._write_report}
+        try:
+            (bodies.get(name) or getattr(self._jobs, name))(Path(output[0]), Path(log[0]), *arguments)
+        except UserError as error:
+            _withdraw_outputs(error)
+            raise WorkflowError(str(error)) from None
 
-    @cached_property
-    def _pending(self) -> dict[Subject, Path]:
-        """The measurements that this run makes."""
-        cached = {subject for subject, attempt in self._attempts.items() if attempt.conclusive}
-        wanted = [Subject(case, self._device) for case in self._selected]
-        wanted += [
-            replace(own, peer=peer)
-            for peer in self._settings.peers
-            for own in wanted
-            if own.case.timed and own.case.problem.nbytes
-        ]
-        pending = {
-            subject: subject.next_path(self.workspace)
-            for subject in wanted
-            if self._settings.remeasure or subject not in cached
-        }
-        self.jobs.progress.total = len(pending)
-        self.jobs.to_compile = [subject for subject in pending if subject.peer == "torch_compile"]
-        return pending
+    def _write_database(self, output: Path, log: Path) -> None:
+        self._outputs.write_database()
+        with writing(log):
+            log.write_text(f"{len(self._run.workspace.history.files):,} files of measurements\n")
 
-    def _as_run(self, subject: Subject) -> Subject:
-        if not (ran_on := self._attempts[subject].ran_on):
-            return subject
-        devices = {device.folder: device for device in self.workspace.devices()}
-        return replace(subject, device=devices.get(ran_on, subject.device))
+    def _write_report(self, output: Path, log: Path) -> None:
+        # Where a user's rule wants several reports, the database's job may have known of only the first.
+        key = self._outputs.write_database()
+        self._outputs.write_report(output.stem, self._results(output.stem, Effort.MAKE), key, log)
 
-    def _has_failed(self, cases: list[Case]) -> bool:
-        return any(self._attempts[self._as_run(Subject(case, self._device))].failed for case in cases)
+    def _results(self, preset: str, effort: Effort) -> list[Results | None]:
+        """A cluster may give a job another device than it gave the probe. The job's receipt says so."""
+        run, ran_on = self._run, dict[ListedCase, DeviceInfo]()
+        for batch, receipts in self._wanted.get(preset, {}).items() if self._is_remote else ():
+            if (receipt := read_note(receipts[0])) and receipt["run"] == run.name:
+                others = (device for device in run.workspace.devices() if device.folder == receipt["device"])
+                ran_on |= dict.fromkeys(batch.cases, next(others, self._device))
+        cases = run.settings.select(run.workspace, preset)
+        return [run.finder.find(case, ran_on.get(case, self._device), effort) for case in cases]
 
-    @cached_property
-    def _expired_database(self) -> Path | None:
-        stamp = self._database_stamp
-        return stamp.expire() if self._pending or not stamp.is_current(self._database_key()) else None
+    def conclude(self) -> None:
+        """A job that failed would leave no report, so failures are rows, and they set the exit status here."""
+        self._has_ended = True
+        self._jobs.progress.clear()
+        self._run.finder.catch_up()
+        for preset in self._reported:
+            stamp = Stamp(report_path(preset)).read()
+            summary = stamp.get("summary" if stamp.get("run") == self._run.name else "summary_when_cached", "")
+            print("\n".join(map(printable, summary.split("\n"))), file=sys.stderr, flush=True)
+        if not all(is_success(self._results(preset, Effort.LOOK)) for preset in self._wanted):
+            sys.exit(1)
 
-    @property
-    def _database_stamp(self) -> Stamp:
-        return Stamp(self.workspace.artifacts, self.workspace.database)
-
-    def _report_stamp(self, preset: str) -> Stamp:
-        return Stamp(self.workspace.artifacts, self.workspace.root / "reports" / f"{preset}.html")
-
-    def _database_key(self) -> str:
-        workspace = self.workspace
-        cases = [(case.file, case.spec.model_dump_json(), case.op) for case in workspace.cases]
-        attempts = [
-            (attempt.path.name, workspace.plan_path(subject.case, subject.device).name)
-            for subject, attempt in self._attempts.items()
-        ]
-        return digest(cases, attempts, [path.name for path in all_files(workspace)], harness_digest("store"))
-
-    def _report_key(self, preset: str) -> str:
-        return digest(self._database_key(), preset, self._settings.filters, self._device.key, harness_digest("report"))
-
-    def _case(self, wildcards: Any) -> Case:
-        return self.workspace.case_at(wildcards.op, wildcards.case)
-
-    def _missing(self, paths: Iterable[Path]) -> list[str]:
-        missing = [path for path in paths if not is_whole_parquet(path)]
-        for path in missing:
-            # One that was cut short would pass for done.
-            path.unlink(missing_ok=True)
-        return self._relative(missing)
-
-    def _relative(self, paths: Iterable[Path]) -> list[str]:
-        return [path.relative_to(self.workspace.root).as_posix() for path in paths]
+    def _conclude_without_hook(self) -> None:
+        """Snakemake skips `onsuccess` where there was nothing to do, and a user's own takes the place of ours."""
+        is_done = all(Stamp(output).read().get("run") == self._run.name for output in self._due)
+        if self._wanted and is_done and not self._has_ended:
+            try:
+                self.conclude()
+            except SystemExit:
+                self._run.close()
+                sys.stdout.flush()
+                os._exit(1)

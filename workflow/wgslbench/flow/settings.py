@@ -1,15 +1,20 @@
 """What `--config` may set, and which cases that selects."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from fnmatch import fnmatchcase
 from typing import Any
 
 from wgslbench import catalog
 from wgslbench.errors import UserError, unknown
-from wgslbench.spec.cases import Case
+from wgslbench.kernel.plugin import find_folder, op_folders, unknown_op
+from wgslbench.spec.listing import ListedCase
+from wgslbench.stages.results import Tuning
+from wgslbench.store.devices import RUNTIMES
 from wgslbench.store.workspace import Workspace
 
+MAX_BUDGET = 100_000
 RESTRICTIONS = ("subgroups", "f16", "limits", "timestamps")
 _SWITCH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
@@ -20,10 +25,13 @@ class Settings:
     cases: str
     suite: list[str]
     adapter: str
+    runtime: str
     without: frozenset[str]
     peers: list[str]
     remeasure: bool
     timeout: float | None
+    budget: int | None
+    tune_by: str
 
     @staticmethod
     def parse(config: dict[str, Any]) -> "Settings":
@@ -41,9 +49,11 @@ class Settings:
         def words(name: str) -> list[str]:
             return [word.strip() for word in text.get(name, "").split(",") if word.strip()]
 
-        for word in words("without"):
-            if word not in RESTRICTIONS:
-                raise UserError(f"--config without: {unknown('capability', word, RESTRICTIONS)}")
+        def one_of(name: str, word: str, choices: tuple[str, ...]) -> str:
+            if word not in choices:
+                raise UserError(f"--config {name}: {unknown('value', word, choices)}")
+            return word
+
         if (remeasure := _SWITCH.get(text.get("remeasure", "0").lower())) is None:
             raise UserError(f"--config remeasure: must be 1 or 0, not {text['remeasure']!r}")
         return Settings(
@@ -51,30 +61,42 @@ class Settings:
             cases=text.get("cases", ""),
             suite=words("suite"),
             adapter=text.get("adapter", os.environ.get("WGSLBENCH_ADAPTER", "")),
-            without=frozenset(words("without")),
+            runtime=one_of("runtime", text.get("runtime", "wgpu").strip().lower(), RUNTIMES),
+            without=frozenset(one_of("without", word, RESTRICTIONS) for word in words("without")),
             peers=catalog.resolve(words("peers")),
             remeasure=remeasure,
             timeout=_seconds(text["timeout"]) if "timeout" in text else None,
+            budget=_count(text["budget"]) if "budget" in text else None,
+            tune_by=one_of("tune_by", text.get("tune_by", "warm").strip().lower(), ("warm", "cold")),
         )
+
+    @property
+    def tuning(self) -> Tuning:
+        return Tuning(self.budget, self.tune_by == "cold")
 
     @property
     def filters(self) -> dict[str, str]:
         given = {"ops": ",".join(self.ops), "cases": self.cases, "suite": ",".join(self.suite)}
         return {name: value for name, value in given.items() if value}
 
-    def select(self, workspace: Workspace, preset: str) -> list[Case]:
-        if preset not in workspace.presets:
-            raise UserError(unknown("preset", preset, workspace.presets))
-        suites = sorted({case.suite for case in workspace.cases})
+    def select(self, workspace: Workspace, preset: str) -> list[ListedCase]:
+        known, cases = op_folders(workspace.root), workspace.listing.cases
+        folders = {find_folder(op, known): op for op in self.ops}
+        if None in folders:
+            raise UserError(unknown_op(folders[None], known))
+        workspace.listing.require_sound(list(filter(None, folders)))
+        presets = sorted({"all", *filter(None, (case.spec.preset for case in cases))})
+        if preset not in presets:
+            raise UserError(unknown("preset", preset, presets))
+        suites = sorted({case.suite for case in cases})
         for suite in self.suite:
             if suite not in suites:
                 raise UserError(f"--config suite: {unknown('suite', suite, suites)}")
-        kernels = [workspace.library.find(name) for name in self.ops]
         patterns = [self.cases, *filter(None, map(str.strip, self.cases.split(",")))] if self.cases else ["*"]
         selected = [
             case
             for case in in_preset(workspace, preset)
-            if (not kernels or case.kernel in kernels)
+            if (not folders or case.folder in folders)
             and (not self.suite or case.suite in self.suite)
             and any(case.name == pattern or fnmatchcase(case.name, pattern) for pattern in patterns)
         ]
@@ -84,14 +106,19 @@ class Settings:
         return selected
 
 
-def in_preset(workspace: Workspace, preset: str) -> list[Case]:
-    return [case for case in workspace.cases if preset in ("all", case.spec.preset)]
+def in_preset(workspace: Workspace, preset: str) -> list[ListedCase]:
+    return [case for case in workspace.listing.cases if preset in ("all", case.spec.preset)]
+
+
+def _count(text: str) -> int:
+    with suppress(ValueError):
+        if 1 <= float(text) <= MAX_BUDGET and float(text).is_integer():
+            return int(float(text))
+    raise UserError(f"--config budget: must be a whole number from 1 to {MAX_BUDGET:,}, not {text!r}")
 
 
 def _seconds(text: str) -> float:
-    try:
+    with suppress(ValueError):
         if 0 < float(text) <= 10**6:
             return float(text)
-    except ValueError:
-        pass
     raise UserError(f"--config timeout: must be a number of seconds above 0 and up to 1,000,000, not {text!r}")
