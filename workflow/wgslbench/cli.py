@@ -23,6 +23,7 @@ def _parser() -> argparse.ArgumentParser:
 
     init = command("init", "create:init", "start a workspace with the shipped kernels and cases")
     init.add_argument("folder", type=Path, metavar="DIR")
+    command("upgrade", "upgrade:upgrade", "refresh the Snakefile and profiles of a workspace from an earlier release")
     new = command("new", "create:new", "add a small working kernel and case file to build on")
     new.add_argument("op", metavar="OP", help="a name such as LeakyRelu")
     query = command("query", "query:query", "run SQL on artifacts/results.duckdb")
@@ -32,8 +33,8 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument("folder", type=Path, metavar="DIR")
     page = command("figures", "figures:figures", "print a suite's geometric means and worst cases as Markdown")
     page.add_argument("--suite", default="main")
-    for sub in (export, page):
-        sub.add_argument("--device", default="", metavar="TEXT", help="needed if several devices have results")
+    export.add_argument("--device", default="", metavar="TEXT", help="only this device's plans, not those of all")
+    page.add_argument("--device", default="", metavar="TEXT", help="needed if several devices have results")
     command("gc", "gc:collect", "delete stale tensors and plans; measurements stay")
     return parser
 

@@ -1,0 +1,2 @@
+def reference(problem, inputs):
+    return {"y": 2 * inputs["x"]}
