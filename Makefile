@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 smoke: .venv/installed
 	$(BIN)/snakemake --cores 1 reports/smoke.html
 
-test: lint tests/dawn/node_modules
+test: lint
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/installed-dev
@@ -29,10 +29,3 @@ benchmarks: .venv/installed-dev
 .venv/installed-dev: .venv/installed
 	$(INSTALL) '.[dev]'
 	touch $@
-
-tests/dawn/node_modules: tests/dawn/package.json
-	@if command -v node >/dev/null; then \
-		cd tests/dawn && npm install --silent --no-package-lock && touch node_modules; \
-	else \
-		echo "Node is missing, so the checks with Chrome's shader compiler are skipped."; \
-	fi
