@@ -17,7 +17,11 @@ async function open(library, request) {
   const buffer = (size = 256, usage = STORAGE | COPY_SRC | COPY_DST) => device.createBuffer({ size, usage });
   const counting = (size = 256) => {
     const made = buffer(size);
-    device.queue.writeBuffer(made, 0, Uint32Array.from({ length: size / 4 }, (_, index) => index));
+    device.queue.writeBuffer(
+      made,
+      0,
+      Uint32Array.from({ length: size / 4 }, (_, index) => index),
+    );
     return made;
   };
   const submit = (encode) => {
@@ -35,7 +39,11 @@ async function open(library, request) {
 }
 
 /** The message of what `action` throws. */
-const refusal = (action) => (async () => action())().then(() => assert.fail(`accepted: ${action}`), (error) => error.message);
+const refusal = (action) =>
+  (async () => action())().then(
+    () => assert.fail(`accepted: ${action}`),
+    (error) => error.message,
+  );
 
 const call = { op: "My_Op", inputs: { x: { shape: [64], dtype: "uint32" } } };
 Object.assign(globalThis, { assert, gpu, loadLibrary, runPlan, read, open, refusal, call, STORAGE, COPY_DST });

@@ -79,7 +79,9 @@ export class Backend {
 
     read: async ({ buffer, offset, size, staging }) => {
       this.#staging = this.#objects.get(staging);
-      await this.#submit((encoder) => encoder.copyBufferToBuffer(this.#objects.get(buffer), offset, this.#staging, 0, size));
+      await this.#submit((encoder) =>
+        encoder.copyBufferToBuffer(this.#objects.get(buffer), offset, this.#staging, 0, size),
+      );
       await this.#staging.mapAsync(GPUMapMode.READ, 0, size);
       return new Uint8Array(this.#staging.getMappedRange(0, size));
     },
@@ -93,7 +95,10 @@ export class Backend {
 
     bind: async ({ id, dispatches, buffers }) => {
       const compiled = await this.#pipelines.compileAll(dispatches);
-      const places = Object.entries(buffers).map(([name, buffer]) => [name, { buffer: this.#objects.get(buffer), offset: 0 }]);
+      const places = Object.entries(buffers).map(([name, buffer]) => [
+        name,
+        { buffer: this.#objects.get(buffer), offset: 0 },
+      ]);
       await checked(this.#device, () => {
         const owner = new Dispatches(this.#device, compiled);
         this.#objects.set(id, { steps: owner.bind(Object.fromEntries(places)), destroy: () => owner.destroy() });
@@ -105,8 +110,16 @@ export class Backend {
         const encoder = this.#device.createCommandEncoder();
         let queries = 0;
         for (const { bound, repeats, timed } of passes) {
-          if (timed) this.#queries ??= this.#device.createQuerySet({ type: "timestamp", count: this.#objects.get(ticks).size / 8 });
-          const timestampWrites = timed && { querySet: this.#queries, beginningOfPassWriteIndex: queries++, endOfPassWriteIndex: queries++ };
+          if (timed)
+            this.#queries ??= this.#device.createQuerySet({
+              type: "timestamp",
+              count: this.#objects.get(ticks).size / 8,
+            });
+          const timestampWrites = timed && {
+            querySet: this.#queries,
+            beginningOfPassWriteIndex: queries++,
+            endOfPassWriteIndex: queries++,
+          };
           const pass = encoder.beginComputePass(timed ? { timestampWrites } : {});
           for (let run = 0; run < repeats; run++) record(pass, this.#objects.get(bound).steps);
           pass.end();

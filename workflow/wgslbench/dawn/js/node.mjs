@@ -20,14 +20,14 @@ let storage = new Uint8Array();
 
 function receive(length) {
   if (storage.length < length) storage = new Uint8Array(length);
-  for (let done = 0; done < length; ) done += readSync(socket, storage, done, length - done) || die();
+  for (let done = 0; done < length;) done += readSync(socket, storage, done, length - done) || die();
   return storage.subarray(0, length);
 }
 
 function send(parts) {
   const length = parts.reduce((total, part) => total + part.length, 0);
   for (const part of [new Uint8Array(Uint32Array.of(length).buffer), ...parts]) {
-    for (let done = 0; done < part.length; ) done += writeSync(socket, part, done);
+    for (let done = 0; done < part.length;) done += writeSync(socket, part, done);
   }
 }
 

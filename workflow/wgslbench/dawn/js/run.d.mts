@@ -95,7 +95,11 @@ export interface Library {
 export function loadLibrary(source?: string | URL | Read): Promise<Library>;
 
 /** Runs one plan on a device of its own. `read` gives the files of the plan's folder. */
-export function runPlan(gpu: GPU, read: Read, inputs: Record<string, ArrayBufferView>): Promise<Record<string, ArrayBuffer>>;
+export function runPlan(
+  gpu: GPU,
+  read: Read,
+  inputs: Record<string, ArrayBufferView>,
+): Promise<Record<string, ArrayBuffer>>;
 
 // The parts that a kernel is made of, which wgslbench measures with.
 

@@ -2,7 +2,8 @@
 //
 //   const library = await loadLibrary();
 //   const device = await adapter.requestDevice(library.requirements(adapter));
-//   const softmax = await library.prepare(device, { op: "Softmax", inputs: { x: { shape: [8, 512], dtype: "float32" } } });
+//   const inputs = { x: { shape: [8, 512], dtype: "float32" } };
+//   const softmax = await library.prepare(device, { op: "Softmax", inputs });
 //   softmax.encode(encoder, { x, y });
 //
 // wgslbench measures in Dawn and in browsers through `Pipelines`, `Dispatches` and `record`, as a kernel runs here.
@@ -93,7 +94,10 @@ class Library {
     for (const variant of this.#runnable(device, call).sort(bestFirst(device.adapterInfo))) {
       const kernel = await once(kernels, variant.plan, async () => {
         const plan = await readJson(this.#read, variant.plan);
-        const withCode = async (dispatch) => ({ ...dispatch, code: await this.#read(beside(variant.plan, dispatch.shader)) });
+        const withCode = async (dispatch) => ({
+          ...dispatch,
+          code: await this.#read(beside(variant.plan, dispatch.shader)),
+        });
         for (const dispatch of plan.subgroupProbes ?? []) {
           if (!(await probe(JSON.stringify(await withCode(dispatch))))) return null;
         }
@@ -103,7 +107,9 @@ class Library {
       });
       if (kernel) return kernel;
     }
-    throw new Error(`every plan for ${describeCall(call)} needs full subgroups of consecutive threads, which this device lacks`);
+    throw new Error(
+      `every plan for ${describeCall(call)} needs full subgroups of consecutive threads, which this device lacks`,
+    );
   }
 
   #state(device) {
@@ -159,7 +165,10 @@ class Kernel {
       .filter(({ role }) => role !== "scratch")
       .map((tensor) => ({ ...tensor, isBound: bindings.some(({ buffer }) => buffer === tensor.name) }));
     for (const { name, size } of withRole(plan, "scratch")) {
-      this.#scratch[name] = { buffer: device.createBuffer({ label: `${plan.op} ${name}`, size, usage: Usage.STORAGE }), offset: 0 };
+      this.#scratch[name] = {
+        buffer: device.createBuffer({ label: `${plan.op} ${name}`, size, usage: Usage.STORAGE }),
+        offset: 0,
+      };
     }
     this.plan = plan;
     this.inputs = byName(withRole(plan, "input"));
@@ -169,7 +178,10 @@ class Kernel {
   encode(encoder, buffers) {
     const { copies, steps } = this.#lookUp(buffers);
     if (!encoder.beginComputePass) {
-      if (copies.length) this.#refuse(`a compute pass cannot copy an input into its in-place output: pass one buffer as both, or an encoder`);
+      if (copies.length)
+        this.#refuse(
+          `a compute pass cannot copy an input into its in-place output: pass one buffer as both, or an encoder`,
+        );
       return record(encoder, steps);
     }
     for (const copy of copies) encoder.copyBufferToBuffer(...copy);
@@ -187,38 +199,45 @@ class Kernel {
   }
 
   #lookUp(buffers) {
+    let level = this.#bound;
+    for (const { name, startsAs } of this.#tensors) {
+      const given = buffers[name] ?? buffers[startsAs];
+      level = level?.get(given?.buffer ?? given)?.get(given.offset ?? 0);
+    }
+    return level?.get(this) ?? this.#add(buffers);
+  }
+
+  #add(buffers) {
     let level = this.#bound ?? this.#refuse("the kernel was destroyed");
+    const places = {};
     for (const tensor of this.#tensors) {
-      const given = this.#given(buffers, tensor);
-      const [buffer, offset] = [given.buffer ?? given, given.offset ?? 0];
+      const { buffer, offset } = (places[tensor.name] = this.#place(tensor, buffers));
       if (!level.has(buffer)) level.set(buffer, new Map());
       const offsets = level.get(buffer);
       if (!offsets.has(offset)) offsets.set(offset, new WeakMap());
       level = offsets.get(offset);
     }
-    if (!level.has(this)) level.set(this, this.#bind(buffers));
-    return level.get(this);
+    return level.set(this, this.#bind(places)).get(this);
   }
 
-  #given(buffers, { name, startsAs }) {
+  #place({ name, startsAs, size, isBound }, buffers) {
     const given = buffers[name] ?? buffers[startsAs];
-    if (typeof (given?.buffer ?? given)?.usage === "number") return given;
-    this.#refuse(`${name} must be a GPUBuffer. It takes ${this.#tensors.map(({ name }) => name).join(", ")}`);
+    const [buffer, offset] = [given?.buffer ?? given, given?.offset ?? 0];
+    if (typeof buffer?.usage !== "number") {
+      this.#refuse(`${name} must be a GPUBuffer. It takes ${this.#tensors.map(({ name }) => name).join(", ")}`);
+    }
+    const alignment = this.#device.limits.minStorageBufferOffsetAlignment;
+    if (offset < 0 || offset % alignment !== 0) {
+      this.#refuse(`the offset of ${name}, ${offset}, is no multiple of ${alignment}`);
+    }
+    if (buffer.size < offset + size) {
+      this.#refuse(`the buffer for ${name} is too small: it has ${buffer.size} bytes and needs ${offset + size}`);
+    }
+    if (isBound) this.#needsUsage(name, buffer, "STORAGE");
+    return { buffer, offset };
   }
 
-  #bind(buffers) {
-    const places = {};
-    for (const tensor of this.#tensors) {
-      const { name, size, isBound } = tensor;
-      const given = this.#given(buffers, tensor);
-      const { buffer, offset } = (places[name] = { buffer: given.buffer ?? given, offset: given.offset ?? 0 });
-      const alignment = this.#device.limits.minStorageBufferOffsetAlignment;
-      if (offset < 0 || offset % alignment !== 0) this.#refuse(`the offset of ${name}, ${offset}, is no multiple of ${alignment}`);
-      if (buffer.size < offset + size) {
-        this.#refuse(`the buffer for ${name} is too small: it has ${buffer.size} bytes and needs ${offset + size}`);
-      }
-      if (isBound) this.#needsUsage(name, buffer, "STORAGE");
-    }
+  #bind(places) {
     this.#checkSharing(places);
     const copies = [];
     for (const { name, startsAs, size } of this.#tensors) {
@@ -239,7 +258,8 @@ class Kernel {
         if (other === output || own.buffer !== theirs.buffer) continue;
         const isInPlace = other.name === output.startsAs && own.offset === theirs.offset && !other.isBound;
         const apart = own.offset + output.size <= theirs.offset || theirs.offset + other.size <= own.offset;
-        if (other.role === "input" ? !isInPlace : !apart) this.#refuse(`${output.name} and ${other.name} need separate buffers`);
+        if (other.role === "input" ? !isInPlace : !apart)
+          this.#refuse(`${output.name} and ${other.name} need separate buffers`);
       }
     }
   }
@@ -270,7 +290,11 @@ export class Pipelines {
 
   /** The dispatch with its `pipeline` and `layouts`. A refusal has the `line` of the shader, where that is known. */
   async compile(dispatch) {
-    const groups = perGroup(dispatch, ({ binding, type = "uniform" }) => ({ binding, visibility: COMPUTE_STAGE, buffer: { type } }));
+    const groups = perGroup(dispatch, ({ binding, type = "uniform" }) => ({
+      binding,
+      visibility: COMPUTE_STAGE,
+      buffer: { type },
+    }));
     const key = JSON.stringify([groups, dispatch.entryPoint, dispatch.constants]) + dispatch.code;
     const compiled = once(this.#compiled, key, () => this.#create(dispatch, groups));
     if (this.#compiled.size > this.#capacity) this.#compiled.delete(this.#compiled.keys().next().value);
@@ -316,7 +340,9 @@ export class Dispatches {
     });
     return this.#dispatches.map((dispatch) => ({
       pipeline: dispatch.pipeline,
-      groups: perGroup(dispatch, entry).map((entries, group) => this.#device.createBindGroup({ layout: dispatch.layouts[group], entries })),
+      groups: perGroup(dispatch, entry).map((entries, group) =>
+        this.#device.createBindGroup({ layout: dispatch.layouts[group], entries }),
+      ),
       workgroups: dispatch.workgroups,
     }));
   }
@@ -338,7 +364,10 @@ export function record(pass, steps) {
 export async function checked(device, action) {
   const filters = ["validation", "out-of-memory"];
   for (const filter of filters) device.pushErrorScope(filter);
-  const [result, ...errors] = await Promise.all([(async () => action())(), ...filters.map(() => device.popErrorScope())]);
+  const [result, ...errors] = await Promise.all([
+    (async () => action())(),
+    ...filters.map(() => device.popErrorScope()),
+  ]);
   const error = errors.find(Boolean);
   if (error) throw new Error(error.message);
   return result;
@@ -354,7 +383,9 @@ function perGroup({ bindings, uniforms = [] }, toEntry) {
 /** WGSL does not promise what a plan with subgroups assumes of them. The probe counts the threads where it holds. */
 async function passesProbe(device, pipelines, dispatch) {
   const buffer = device.createBuffer({ size: 4, usage: Usage.STORAGE | Usage.COPY_SRC });
-  const steps = new Dispatches(device, await pipelines.compileAll([dispatch])).bind({ agreeing: { buffer, offset: 0 } });
+  const steps = new Dispatches(device, await pipelines.compileAll([dispatch])).bind({
+    agreeing: { buffer, offset: 0 },
+  });
   submit(device, (encoder) => {
     const pass = encoder.beginComputePass();
     record(pass, steps);
@@ -389,12 +420,17 @@ async function describePlans(read, paths) {
 }
 
 function serves(entry, call) {
-  const inputs = ({ inputs = {} }) => Object.keys(inputs).sort().map((name) => [name, [...(inputs[name].shape ?? "?")].join(), inputs[name].dtype]);
+  const inputs = ({ inputs = {} }) =>
+    Object.keys(inputs)
+      .sort()
+      .map((name) => [name, [...(inputs[name].shape ?? "?")].join(), inputs[name].dtype]);
   const attrs = { ...entry.defaults };
   for (const [name, value] of Object.entries(call.attrs ?? {})) if (value !== undefined) attrs[name] = value;
   return (
     same(inputs(entry), inputs(call)) &&
-    Object.keys({ ...entry.attrs, ...attrs }).every((name) => name in entry.attrs && same(plainValue(entry.attrs[name]), plainValue(attrs[name]))) &&
+    Object.keys({ ...entry.attrs, ...attrs }).every(
+      (name) => name in entry.attrs && same(plainValue(entry.attrs[name]), plainValue(attrs[name])),
+    ) &&
     (!call.outputs || same([...entry.outputs].sort(), [...call.outputs].sort()))
   );
 }
@@ -420,7 +456,8 @@ function lacks({ features, limits }, { requiredFeatures, requiredLimits }) {
 /** Times from different hardware say little, so plans from the same kind of device and the same vendor go first. */
 function bestFirst({ vendor = "", isFallbackAdapter = false } = {}) {
   const likeness = ({ device }) =>
-    2 * (device.startsWith("software") === isFallbackAdapter) + Boolean(vendor && device.toLowerCase().includes(vendor));
+    2 * (device.startsWith("software") === isFallbackAdapter) +
+    Boolean(vendor && device.toLowerCase().includes(vendor));
   const time = ({ timeUs }) => timeUs ?? Number.MAX_VALUE;
   return (a, b) => likeness(b) - likeness(a) || time(a) - time(b);
 }
