@@ -114,7 +114,7 @@ def device_info(adapter: Mapping[str, Any], backend: str, runtime: str, version:
     info = adapter["info"]
     family = " ".join(filter(None, [info.get("vendor"), info.get("architecture")]))
     # Some give only a PCI number as the device.
-    name = info.get("device") or ""
+    name = (info.get("device") or "").strip("-")
     return DeviceInfo(
         adapter=(f"{family} {name}".strip() if name[:2] in ("", "0x") else name) or "unnamed adapter",
         backend=backend,
