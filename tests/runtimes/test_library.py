@@ -2,21 +2,17 @@
 
 import json
 import math
-import queue
 import shutil
-import threading
 from dataclasses import replace
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 from wgslbench.commands.shipping import ship
 from wgslbench.dawn.session import SCRIPTS
-from wgslbench.gpu.browser.chromium import Chromium
 from wgslbench.gpu.device import open_device
 from wgslbench.kernel.op import Problem, TensorType
 
+from benchmarks.runtimes import posted_by_page
 from tests.runtimes.exports import CARD, run_script, shipped_winner, winner
 from tests.runtimes.programs import IN_PLACE, PROBLEM, WORDS, elementwise, every_field
 from tests.support import BASELINE, ROOT, library, require
@@ -257,7 +253,7 @@ REPORT = """<script>
 
 
 def test_the_example_page_chains_two_ops_in_chromium(tmp_path):
-    program, shown = require("chromium"), queue.SimpleQueue()
+    program = require("chromium")
     logits = (np.arange(2000) * 37 % 2003 / 100).astype(np.float32).reshape(2, 1000)
     winners = []
     for path in sorted((ROOT / "docs/example/cases").iterdir()):
@@ -266,19 +262,7 @@ def test_the_example_page_chains_two_ops_in_chromium(tmp_path):
         winners.append(shipped_winner(path.stem, {"x": x}, case.get("args", {})))
     ship(tmp_path / "out", winners)
     (tmp_path / "index.html").write_text((ROOT / "docs/example/index.html").read_text() + REPORT)
-
-    class Handler(SimpleHTTPRequestHandler):
-        def do_POST(self):
-            shown.put(self.rfile.read(int(self.headers["Content-Length"])).decode())
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        browser = Chromium(program, f"http://127.0.0.1:{server.server_port}/")
-        try:
-            text = shown.get(timeout=120)
-        finally:
-            browser.stop()
-            server.shutdown()
+    text = posted_by_page(tmp_path, program)
     assert text.startswith("{"), text
     tokens = np.argsort(-logits)[:, :5]
     probabilities = np.take_along_axis(np.exp(logits) / np.exp(logits).sum(1, keepdims=True), tokens, 1)
