@@ -38,7 +38,8 @@ TWO_ENTRY_POINTS = f"""{BUFFERS}@group(1) @binding(0) var<storage, read_write> h
         (shader("y[i] = T(TWO) * x[i];", size="N"), 'constants={"TWO": np.int32(2)}, defines={"T": "f32", "N": 4}'),
         (shader("#if ON && !defined(OFF)\ny[i] = 2.0 * x[i];\n#endif"), 'defines={"ON": True, "OFF": False}'),
         (shader("/* a /* nested */\n#error no\n*/ y[i] = 2.0 * x[i]; // it's \\"), "defines={}"),
-        (shader(declarations="#define AT(n) (n + 1)").replace("binding(1)", "binding(0 + 1)"), "defines={}"),
+        ("#define AFTER(n) (n + 1)\n" + shader().replace("binding(1)", "binding(AFTER(0))"), "defines={}"),
+        (shader("y[i] = TWO * x[i];", "#define TWO 3"), 'defines={"TWO": 2}'),
     ],
 )
 def test_a_right_shader_passes(own, code, keywords):

@@ -1,7 +1,7 @@
 """Run a shader through the C preprocessor, remembering where each line came from."""
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
@@ -19,7 +19,7 @@ Preprocessed = tuple[list[tuple[str, str]], set[str]]
 
 def preprocess(name: str, defines: Mapping[str, Value], sources: Sources, sought: set[str]) -> Preprocessed:
     """Adds to `sought` every file that it looks for."""
-    preprocessor = _Preprocessor(sources, sought)
+    preprocessor = _Preprocessor(defines, sources, sought)
     for macro, given in defines.items():
         value = given.item() if isinstance(given, np.generic) else given
         if not macro.isidentifier() or not isinstance(value, int | float | str) or "\n" in str(value):
@@ -43,9 +43,9 @@ def preprocess(name: str, defines: Mapping[str, Value], sources: Sources, sought
 class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
     """The methods that begin with `on_` are pcpp's hooks."""
 
-    def __init__(self, sources: Sources, sought: set[str]) -> None:
+    def __init__(self, given: Container[str], sources: Sources, sought: set[str]) -> None:
         super().__init__()
-        self._sources, self._sought = sources, sought
+        self._given, self._sources, self._sought = given, sources, sought
         self.files: set[str] = set()
 
     def code_of(self, name: str) -> str:
@@ -75,6 +75,13 @@ class _Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         """`file:line` of a token, or of the latest directive."""
         token = token or self.lastdirective
         return f"{self._sources.name(token.source)}:{token.lineno}" if token else ""
+
+    def on_directive_handle(self, directive: Any, tokens: list[Any], *others: Any) -> Any:
+        """A dispatch's value wins over the file's own `#define`, which would otherwise undo all tuning unseen."""
+        handling = super().on_directive_handle(directive, tokens, *others)
+        if directive.value == "define" and tokens[0].value in self._given and tokens[0].value in self.macros:
+            raise pcpp.OutputDirective(pcpp.Action.IgnoreAndRemove)
+        return handling
 
     def on_file_open(self, is_system_include: bool, includepath: str) -> io.StringIO:
         if self.include_depth > MAX_INCLUDE_DEPTH:
