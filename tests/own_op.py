@@ -10,9 +10,9 @@ from wgslbench.kernel import Capabilities
 from wgslbench.kernel.check import judge
 from wgslbench.kernel.plugin import Library
 from wgslbench.kernel.points import plan_points
-from wgslbench.spec.cases import resolve
 from wgslbench.spec.data import expected_outputs, input_blocks
-from wgslbench.spec.listing import list_cases
+
+from tests.support import load_cases
 
 PREAMBLE = "import numpy as np\nfrom wgslbench.kernel import *\n"
 BUFFERS = """@group(0) @binding(0) var<storage, read> x: array<f32>;
@@ -85,10 +85,8 @@ class OwnOp:
 
 
 def only_case(root):
-    listing = list_cases(root)
-    listing.require_sound()
-    (listed,) = listing.cases
-    return resolve(listed, Library(root).kernels[listed.folder])
+    (case,) = load_cases(Library(root))
+    return case
 
 
 def inputs_of(case):

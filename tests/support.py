@@ -13,12 +13,14 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pytest
+from wgslbench.errors import InvalidProblem, UserError
 from wgslbench.gpu.device import open_device
 from wgslbench.gpu.measure import measure
 from wgslbench.kernel import Capabilities, TensorType
 from wgslbench.kernel.plugin import Library
 from wgslbench.kernel.points import plan_points
-from wgslbench.spec.cases import load_cases
+from wgslbench.spec.cases import resolve
+from wgslbench.spec.listing import list_cases
 
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
@@ -29,6 +31,19 @@ LARGE_GPU = Capabilities(True, True, 1024, 48 * 2**10, 65535, 64, 2**31 - 4, 2**
 @cache
 def library():
     return Library(ROOT)
+
+
+def load_cases(library):
+    """Raises UserError, naming the file, case, field and cause of the first fault."""
+    listing, cases = list_cases(library.workspace), []
+    listing.require_sound()
+    for listed in listing.cases:
+        try:
+            cases.append(resolve(listed, library.kernels[listed.folder]))
+            cases[-1].space  # noqa: B018
+        except InvalidProblem as error:
+            raise UserError(listed.blame(error)) from error
+    return cases
 
 
 @cache

@@ -9,10 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from wgslbench.errors import UserError
 from wgslbench.kernel.plugin import Library
-from wgslbench.spec.cases import load_cases
 from wgslbench.store.files import slug
 
-from tests.support import case_inputs, floats
+from tests.support import case_inputs, floats, load_cases
 
 GOOD = {"name": "café", "args": {"k": 2}, "attrs": {"axis": 1}, "inputs": {"x": floats(3, 4)}}
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from wgslbench.errors import InvalidProblem, UserError
+from wgslbench.errors import InvalidProblem
 from wgslbench.kernel.formulas import Formula, scopes_of
 from wgslbench.kernel.grid import Space
 from wgslbench.kernel.op import Op, Problem, TensorType
-from wgslbench.kernel.plugin import Kernel, Library
-from wgslbench.spec.listing import ListedCase, list_cases
+from wgslbench.kernel.plugin import Kernel
+from wgslbench.spec.listing import ListedCase
 from wgslbench.spec.schema import CaseSpec
 from wgslbench.spec.tensors import Recipe, answer, recipe
 from wgslbench.spec.tunables import checked_space
@@ -56,19 +56,6 @@ def resolve(listed: ListedCase, kernel: Kernel) -> Case:
         metric_bytes=problem.nbytes if metric_bytes is None else metric_bytes,
         flops=_metric("flops", spec, problem),
     )
-
-
-def load_cases(library: Library) -> list[Case]:
-    """Raises UserError, naming the file, case, field and cause of the first fault."""
-    listing, cases = list_cases(library.workspace), []
-    listing.require_sound()
-    for listed in listing.cases:
-        try:
-            cases.append(resolve(listed, library.kernels[listed.folder]))
-            cases[-1].space  # noqa: B018
-        except InvalidProblem as error:
-            raise UserError(listed.blame(error)) from error
-    return cases
 
 
 def _refuse_idle_keys(spec: CaseSpec, op: Op) -> None:
