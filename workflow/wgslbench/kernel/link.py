@@ -4,6 +4,7 @@ import itertools
 import math
 import numbers
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -50,6 +51,23 @@ def link(plan: Plan, problem: Problem, capabilities: Capabilities, renderer: Ren
     return Program(tuple(steps), scratch)
 
 
+@contextmanager
+def located(shader: Shader) -> Iterator[None]:
+    """Turn a fault in a line of plain WGSL into one at the user's own file and line."""
+    try:
+        yield
+    except wgsl.WgslError as error:
+        place = shader.origins[min(error.line, len(shader.origins)) - 1] if error.line else shader.name
+        raise UserError(f"{place}: {error}") from error
+
+
+def refuse_textures(entry: wgsl.EntryPoint) -> None:
+    for variable in entry.resources:
+        if variable.space == "handle":
+            cause = f"`{variable.name}` is a {variable.type}: textures and samplers are not supported"
+            raise wgsl.WgslError(cause, variable.line)
+
+
 def _clearing(name: str, writable: Mapping[str, TensorType], device: Capabilities) -> Dispatch:
     if name not in writable:
         raise UserError(f"cleared: {unknown('output or scratch', name, writable)}")
@@ -68,16 +86,14 @@ class _Linker:
 
     def steps(self, renderer: Renderer, file: str) -> Iterator[Step]:
         dispatch = self._dispatch
-        origins: tuple[str, ...] = ()
         try:
             for launch in self._launches():
                 variables = {"device": self._device, "tensors": self._tensors, **launch.variables, **dispatch.constants}
-                shader = renderer.shader(file, variables, dispatch.defines)
-                origins = shader.origins
-                yield self._step(shader, launch)
+                with located(shader := renderer.shader(file, variables, dispatch.defines)):
+                    step = self._step(shader, launch)
+                yield step
         except wgsl.WgslError as error:
-            place = origins[min(error.line, len(origins)) - 1] if error.line and origins else file
-            raise UserError(f"{place}: {error}") from error
+            raise UserError(f"{file}: {error}") from error
         except OverLimit as error:
             raise OverLimit(f"{file}: {error}") from error
 
@@ -110,10 +126,7 @@ class _Linker:
         module = wgsl.parse(shader.code)
         overrides = self._overrides(module)
         entry = module.entry_point(self._dispatch.entry_point, overrides)
-        for variable in entry.resources:
-            if variable.space == "handle":
-                cause = f"`{variable.name}` is a {variable.type}: textures and samplers are not supported"
-                raise wgsl.WgslError(cause, variable.line)
+        refuse_textures(entry)
         check_limits(entry, launch.workgroups, self._device)
         storage = [variable for variable in entry.resources if variable.space == "storage"]
         bindings = {variable: self._binding(variable, launch) for variable in storage}

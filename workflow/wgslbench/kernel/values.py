@@ -11,8 +11,7 @@ from wgslbench import wgsl
 from wgslbench.errors import unknown
 from wgslbench.kernel.dtypes import whole_range
 from wgslbench.kernel.windows import padded
-
-_Repeated = wgsl.Vector | wgsl.Matrix | wgsl.Array
+from wgslbench.wgsl.types import Indexable
 
 
 def uniform(variable: wgsl.Resource, value: Any) -> tuple[int, ...]:
@@ -62,7 +61,7 @@ def _store(data: bytearray, offset: int, kind: wgsl.Type, value: Any, field: str
         _check_members(kind, value, field)
         for member in kind.members:
             _store(data, offset + member.offset, member.type, value[member.name], f"{field}.{member.name}")
-    elif isinstance(kind, _Repeated):
+    elif isinstance(kind, Indexable):
         for index, item in enumerate(_items(kind, value, field)):
             _store(data, offset + index * kind.stride, kind.element, item, f"{field}[{index}]")
     else:
@@ -80,7 +79,7 @@ def _check_members(kind: wgsl.Struct, value: Any, field: str) -> None:
         raise ValueError(f"no value for {', '.join(missing)}")
 
 
-def _items(kind: _Repeated, value: Any, field: str) -> Sequence[Any]:
+def _items(kind: Indexable, value: Any, field: str) -> Sequence[Any]:
     """One for each element. The numbers of a matrix, or of an array of vectors, may also come in one flat list."""
     items = value.tolist() if isinstance(value, np.ndarray) else value
     if not isinstance(items, Sequence) or isinstance(items, str):
@@ -95,7 +94,7 @@ def _items(kind: _Repeated, value: Any, field: str) -> Sequence[Any]:
 
 
 def _numbers_in(kind: wgsl.Type) -> int:
-    return (kind.count or 1) * _numbers_in(kind.element) if isinstance(kind, _Repeated) else 1
+    return (kind.count or 1) * _numbers_in(kind.element) if isinstance(kind, Indexable) else 1
 
 
 def _shown(value: Any) -> str:
