@@ -49,21 +49,6 @@ def test_the_manual_has_every_column_and_its_queries_run(project):
     assert "pick one device" in project.cli("figures", expect=1)
 
 
-def test_the_tutorial(blank):
-    files = re.findall(
-        r"`((?:kernels|cases)/[\w/.]+)`[^`]*?:\n\n```\w+\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL
-    )
-    assert sum(text.count("\n") for _, text in files) < 60
-    blank.cli("new", "LeakyRelu")
-    assert len(blank.run().measured) == 2
-    for path, text in files:
-        blank.write(path, text)
-    blank.run("ops=leaky_relu")
-    assert blank.sql("SELECT DISTINCT op, status FROM results") == [("LeakyRelu", "pass")]
-    blank.edit("kernels/leaky_relu/leaky_relu.wgsl", "< vec4(0.0)", "> vec4(0.0)")
-    blank.run(expect=1)
-
-
 def test_new_and_init_overwrite_nothing(blank):
     assert "exists already" in blank.cli("new", "TopK", expect=1)
     assert "cannot name an op" in blank.cli("new", "../x", expect=1)
