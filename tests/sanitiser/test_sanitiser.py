@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from wgslbench.gpu import sanitising
 from wgslbench.kernel import TensorType
 from wgslbench.kernel.program import Binding, Program, Uniform
+from wgslbench.sanitiser import log
 
 from tests.shaders import outcomes_of, program_of, shader
 from tests.support import BASELINE
@@ -180,9 +180,11 @@ def test_a_winner_that_races_gives_way_to_the_next():
     assert [(item.status, item.is_winner) for item in outcomes.values()] == [("pass", True), ("wrong", False)]
 
 
-def test_a_full_log_makes_the_sample_smaller(monkeypatch):
-    monkeypatch.setattr(sanitising, "LOG_BYTES", 2**15)
-    assert "workgroup 63 writes" in message_of(racing_in(63), 4096)
+@pytest.mark.parametrize("turn", [0, 500, 4999])
+def test_a_race_is_found_among_more_accesses_than_the_log_holds(monkeypatch, turn):
+    monkeypatch.setattr(log, "LOG_BYTES", 9 * 2**20)
+    body = f"for (var k = 0; k < 5000; k++) {{ put(select(t, 0u, k == {turn} && i >= 4032u)); }}\n{RIGHT}"
+    assert "workgroup 63 writes" in message_of(shader(body, SHARED), 4096)
 
 
 def test_the_sanitised_run_is_announced():

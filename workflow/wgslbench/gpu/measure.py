@@ -85,7 +85,7 @@ class _Field:
         candidates = {name: (self.right | self.wrong)[name] for name in names if name not in self._sanitised}
         self._sanitised.update(candidates)
         sanitisers = {
-            name: Sanitiser(self._device, self._problem, candidate.program, follow_atomics=name in self.wrong)
+            name: Sanitiser(self._device, self._problem, candidate.program, thorough=name in self.wrong)
             for name, candidate in candidates.items()
         }
         with suppress(UserError):

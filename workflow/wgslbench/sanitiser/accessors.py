@@ -37,14 +37,14 @@ class Site:
     """load, store, or the built-in function."""
     place: Place
     dimension: Dimension | None = None
-    touched: Type | None = None
+    touched: Type = types.U32
 
 
 class Accessors:
-    """Those of one shader. With `follow_atomics`, atomics in workgroup memory are logged too."""
+    """Those of one shader. If `thorough`, atomics in workgroup memory are logged too."""
 
-    def __init__(self, extents: Mapping[str, Extent], follow_atomics: bool) -> None:
-        self._extents, self._follow_atomics = extents, follow_atomics
+    def __init__(self, extents: Mapping[str, Extent], thorough: bool) -> None:
+        self._extents, self._thorough = extents, thorough
         self.sites: list[Site] = []
         self.declarations: list[str] = []
         self._accessors: dict[tuple[str, Place], tuple[str, list[Site]]] = {}
@@ -79,14 +79,14 @@ class Accessors:
         tests = [f"({index} < {item.count}u)" for index, item in zip(indices, dimensions, strict=True)]
         body = [f"let inside = {' & '.join(tests) or 'true'};"]
         if tests:
-            stray = "vec2(0u)"
+            stray, kept = "vec2(NONE)", "stray_load" if operation in LOADS else "stray_store"
             for number in reversed(range(len(tests))):
-                stray = f"select(vec2({number}u, {indices[number]}), {stray}, {tests[number]})"
-            body.append(f"if !inside {{ let stray = {stray}; note_stray(site + stray.x, stray.y); }}")
+                stray = f"select(vec2(site + {number}u, {indices[number]}), {stray}, {tests[number]})"
+            body.append(f"{kept} = first_of({kept}, {stray});")
         if records := list(self._records(operation, place, sites)):
             terms = [f"{index} * {item.stride}u" for index, item in zip(indices, place.dimensions, strict=False)]
             offset = " + ".join([f"{place.offset}u", *terms])
-            body.append(f"if inside & is_watched {{ let offset = {offset}; {' '.join(records)} }}")
+            body.append(f"if ALL_RECORD | is_watched {{ let offset = {offset}; {' '.join(records)} }}")
         result, action = self._action(operation, reference.text, kind, values)
         signature = f"fn {name}({', '.join(['site: u32', *parameters])}){f' -> {result}' if result else ''}"
         self.declarations.append(f"{signature} {{ {' '.join(body)} {action} }}")
@@ -109,7 +109,7 @@ class Accessors:
 
         def site(touched: Type) -> str:
             sites.append(Site(0, operation, place, touched=touched))
-            return f"site + {len(sites) - 1}u"
+            return f"select(NONE, site + {len(sites) - 1}u, inside)"
 
         def stores(value: str, kind: Type, offset: str) -> Iterator[str]:
             if isinstance(kind, types.Struct):
@@ -123,7 +123,7 @@ class Accessors:
             else:
                 yield f"record_store({site(kind)}, {offset}, {_as_words(value, kind)});"
 
-        is_followed = operation in ("load", "store") or (self._follow_atomics and operation.startswith("atomic"))
+        is_followed = operation in ("load", "store") or (self._thorough and operation.startswith("atomic"))
         for number, (offset, kind) in enumerate(place.parts):
             if place.space == "workgroup" and is_followed:
                 yield f"record({site(kind)}, workgroup_barriers, offset + {offset}u);"

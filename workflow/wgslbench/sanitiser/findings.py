@@ -1,7 +1,7 @@
 """Read a step's log, and put what it shows into words."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from wgslbench.sanitiser.accessors import LOADS, Site
 from wgslbench.sanitiser.places import name_at
 from wgslbench.sanitiser.races import Column
 from wgslbench.wgsl import types
+
+_VERBS = ("reads", "writes", "updates")
 
 
 def marker(step: int, line: int) -> str:
@@ -26,11 +28,26 @@ class Findings:
     """These two are legal, but may explain a wrong answer."""
 
 
-class Reader:
-    """For step number `step`, whose workgroups have `threads` threads."""
+@dataclass(frozen=True)
+class Accesses:
+    """A row for each access that a watched thread logged."""
 
-    def __init__(self, step: int, sites: Sequence[Site], threads: int) -> None:
-        self._step, self._sites, self._threads = step, sites, threads
+    site: Column
+    barriers: Column
+    offset: Column
+    value: Column
+    workgroup: Column
+    thread: Column
+
+    def __getitem__(self, rows: Column) -> "Accesses":
+        return Accesses(*(column[rows] for column in vars(self).values()))
+
+
+class Reader:
+    """For step number `step`."""
+
+    def __init__(self, step: int, sites: Sequence[Site]) -> None:
+        self._step, self._sites = step, sites
 
     def add_strays(self, noted: Column, findings: Findings) -> None:
         for number in np.flatnonzero(noted).tolist():
@@ -41,74 +58,64 @@ class Reader:
             verb, found = ("loads", findings.stray_loads) if site.operation in LOADS else ("stores to", findings.faults)
             found.append(f"{self._line(site)} {verb} {what}, which is out of bounds: {end}")
 
-    def add_races(self, records: Column, findings: Findings) -> None:
-        sites = self._sites
-        numbers = records[:, 0] // self._threads
-        in_storage = np.array([site.place.space == "storage" for site in sites], bool)[numbers]
-        is_atomic = np.array([site.operation.startswith("atomic") for site in sites], bool)[numbers]
+    def add_races(self, log: Accesses, findings: Findings) -> None:
+        in_storage = self._each(log, lambda site: site.place.space == "storage").astype(bool)
+        is_atomic = self._each(log, lambda site: site.operation.startswith("atomic")).astype(bool)
         for chosen, search, found in (
             (~in_storage & ~is_atomic, self._workgroup_race, findings.faults),
             (in_storage, self._storage_race, findings.faults),
             (is_atomic, self._unordered_atomics, findings.unordered_atomics),
         ):
-            if chosen.any() and (message := search(records[chosen])):
+            if chosen.any() and (message := search(log[chosen])):
                 found.append(message)
 
-    def _workgroup_race(self, records: Column) -> str | None:
-        numbers, thread = np.divmod(records[:, 0], self._threads)
+    def _workgroup_race(self, log: Accesses) -> str | None:
         # Each variable of each workgroup between two barriers has addresses of its own.
-        start = races.numbered(records[:, 1], records[:, 2], self._variables()[numbers]) << 32 | records[:, 3]
-        end = start + np.array([site.touched.size if site.touched else 0 for site in self._sites])[numbers]
-        is_store = np.array([site.operation == "store" for site in self._sites])[numbers]
-        if not (pair := races.overlapping(start, end, thread, is_store)):
-            return None
-        one, other = records[list(pair)]
-        element = self._element(one, max(one[3], other[3]))
-        return f"race on {element}: {self._access(one)} and {self._access(other)}, with no workgroupBarrier between"
+        start = races.numbered(log.workgroup, log.barriers, self._variables(log)) << 32 | log.offset
+        end = start + self._each(log, lambda site: site.touched.size)
+        is_store = self._each(log, lambda site: site.operation == "store").astype(bool)
+        pair = races.overlapping(start, end, log.thread, is_store)
+        return pair and f"race on {self._describe(log, pair)}, with no workgroupBarrier between"
 
-    def _unordered_atomics(self, records: Column) -> str | None:
-        numbers, thread = np.divmod(records[:, 0], self._threads)
-        place = races.numbered(records[:, 1], records[:, 2], self._variables()[numbers], records[:, 3])
-        kinds = np.array([("atomicLoad", "atomicStore", site.operation).index(site.operation) for site in self._sites])
-        if not (pair := races.disagreeing(place, thread, kinds[numbers])):
-            return None
-        one, other = records[list(pair)]
-        accesses = f"{self._access(one)} and {self._access(other)}"
-        return f"no workgroupBarrier orders the atomics on {self._element(one, one[3])}: {accesses}"
+    def _unordered_atomics(self, log: Accesses) -> str | None:
+        place = races.numbered(log.workgroup, log.barriers, self._variables(log), log.offset)
+        pair = races.disagreeing(place, log.thread, self._each(log, lambda site: _VERBS.index(_verb(site))))
+        return pair and f"no workgroupBarrier orders the atomics on {self._describe(log, pair)}"
 
-    def _storage_race(self, records: Column) -> str | None:
-        touched = [site.touched or types.U32 for site in self._sites]
-        widths = np.array([kind.count if isinstance(kind, types.Vector) else 1 for kind in touched])
-        strides = np.array([types.scalar_of(kind).size for kind in touched])
-        rows, parts = np.nonzero(np.arange(4) < widths[records[:, 0] // self._threads, None])
-        (numbers, thread), values = np.divmod(records[rows, 0], self._threads), records[rows, 4 + parts]
-        offsets, workgroup = records[rows, 3] + parts * strides[numbers], records[rows, 1]
-        place = self._variables()[numbers] << 32 | offsets
+    def _storage_race(self, vectors: Accesses) -> str | None:
+        strides = self._each(vectors, lambda site: types.scalar_of(site.touched).size)
+        sizes = self._each(vectors, lambda site: site.touched.size)
+        rows, parts = np.nonzero(np.arange(4) * strides[:, None] < sizes[:, None])
+        offsets = vectors.offset[rows] + parts * strides[rows]
+        place = self._variables(vectors)[rows] << 32 | offsets
         if np.diff(np.sort(place)).all():
             return None
+        log = replace(vectors[rows], offset=offsets, value=vectors.value[rows, parts])
         # A storageBarrier orders the stores of one workgroup, and nothing those of two.
-        pair = races.disagreeing(place, workgroup, values) or races.disagreeing(
-            races.numbered(self._variables()[numbers], offsets, workgroup, records[rows, 2]), thread, values
+        pair = races.disagreeing(place, log.workgroup, log.value) or races.disagreeing(
+            races.numbered(self._variables(log), offsets, log.workgroup, log.barriers), log.thread, log.value
         )
-        if not pair:
-            return None
-        one, other = records[rows[list(pair)]]
-        element = self._element(one, offsets[pair[0]])
-        return f"race on {element}: {self._access(one)} and {self._access(other)}, with different values"
+        return pair and f"race on {self._describe(log, pair)}, with different values"
 
-    def _variables(self) -> Column:
-        """For each site, a number for its variable."""
-        return np.unique([site.place.variable for site in self._sites], return_inverse=True)[1]
+    def _each(self, log: Accesses, of_site: Callable[[Site], int]) -> Column:
+        return np.array([of_site(site) for site in self._sites], np.int64)[log.site]
 
-    def _element(self, record: Column, offset: int) -> str:
-        place = self._sites[record[0] // self._threads].place
-        return name_at(place.variable, place.root, int(offset))
+    def _variables(self, log: Accesses) -> Column:
+        """A number for each access's variable."""
+        return np.unique([site.place.variable for site in self._sites], return_inverse=True)[1][log.site]
 
-    def _access(self, record: Column) -> str:
-        number, thread = divmod(int(record[0]), self._threads)
-        site = self._sites[number]
-        verb = "reads" if site.operation in LOADS else "writes" if "store" in site.operation.lower() else "updates"
-        return f"thread {thread} of workgroup {record[1]} {verb} it at {self._line(site)}"
+    def _describe(self, log: Accesses, pair: races.Pair) -> str:
+        sites = [self._sites[log.site[row]] for row in pair]
+        element = name_at(sites[0].place.variable, sites[0].place.root, int(max(log.offset[row] for row in pair)))
+        one, other = (
+            f"thread {log.thread[row]} of workgroup {log.workgroup[row]} {_verb(site)} it at {self._line(site)}"
+            for row, site in zip(pair, sites, strict=True)
+        )
+        return f"{element}: {one} and {other}"
 
     def _line(self, site: Site) -> str:
         return marker(self._step, site.line)
+
+
+def _verb(site: Site) -> str:
+    return _VERBS[0 if site.operation in LOADS else 1 if site.operation in ("store", "atomicStore") else 2]

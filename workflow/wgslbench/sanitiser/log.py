@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping
-from dataclasses import astuple, dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache
 from importlib.resources import files
 from itertools import count
@@ -11,54 +11,53 @@ from itertools import count
 import numpy as np
 
 from wgslbench import wgsl
+from wgslbench.errors import UserError
 from wgslbench.kernel.op import Array, Problem, TensorType
 from wgslbench.kernel.program import Binding, Program, Step, Uniform
 from wgslbench.kernel.windows import padded
 from wgslbench.sanitiser.accessors import LOADS, Accessors, Extent
-from wgslbench.sanitiser.findings import Findings, Reader
+from wgslbench.sanitiser.findings import Accesses, Findings, Reader
 from wgslbench.sanitiser.places import OWN, spell
 from wgslbench.sanitiser.rewriter import Rewriter
+from wgslbench.sanitiser.sample import Sample
 from wgslbench.wgsl.types import is_runtime_sized, round_up
 
 # The name of the log among a program's buffers.
 LOG = "sanitiser's log"
-RECORD_BYTES = 32
-
-
-@dataclass(frozen=True)
-class Settings:
-    """As prelude.wgsl describes them."""
-
-    poison: int
-    edge: int
-    period: int
-    phase: int
-    capacity: int
+# A little over a power of two, since a column has a power of two of rows and one more.
+LOG_BYTES = 72 * 2**20
+_RECORD = np.dtype(
+    {"names": ["site", "barriers", "offset", "value"], "formats": ["u4", "u4", "u4", "4u4"], "offsets": [0, 4, 8, 16]}
+)
+_NO_SITE = 0xFFFFFFFF
+# Up to this many threads, it is quicker to let all record than to compile a branch around each record.
+_FEW_THREADS = 2**17
 
 
 class Instrumented:
-    """Step number `number` of a program. Raises WgslError.
+    """Step number `number` of a program. Raises UserError.
+
+    A `thorough` copy is slower to compile, and also notes what can only explain a wrong answer.
 
     The log takes a storage binding. If the step has `max_bindings` already, the smallest that it only loads from
     is `lodged` in the log's buffer instead.
     """
 
-    def __init__(
-        self, program: Program, number: int, problem: Problem, max_bindings: int, follow_atomics: bool
-    ) -> None:
+    def __init__(self, program: Program, number: int, problem: Problem, max_bindings: int, thorough: bool) -> None:
         step = program.steps[number]
         self._plain, entry = step, wgsl.parse(step.shader.code).entry_point(step.entry_point, step.overrides)
         slots = {(item.group, item.index): item for item in step.bindings}
         stored = [item for item in entry.resources if item.space == "storage"]
         bindings = {item.name: slots[item.group, item.binding] for item in stored}
         extents = {name: _extent(binding, problem, program.scratch) for name, binding in bindings.items()}
-        accessors = Accessors(extents, follow_atomics)
+        accessors = Accessors(extents, thorough)
         rewriter = Rewriter(entry, accessors)
         declarations = rewriter.declarations()
 
-        self.threads, self.workgroups = math.prod(entry.workgroup_size), math.prod(step.workgroups)
-        self._reader, self._sites = Reader(number, accessors.sites, self.threads), len(accessors.sites)
-        self._lodging = round_up(4 + 4 * max(self._sites, 1), 16)
+        self._threads, self._workgroups = math.prod(entry.workgroup_size), math.prod(step.workgroups)
+        self._sample = Sample.first(self._workgroups, self._threads)
+        self._reader, self._sites = Reader(number, accessors.sites), max(len(accessors.sites), 1)
+        self._lodging = round_up(4 * self._sites, 16)
         self.lodged: Binding | None = None
         changed = {site.place.variable for site in accessors.sites if site.operation not in LOADS}
         movable = [item for item in stored if item.name not in changed and _sized(item.type, bindings[item.name])]
@@ -71,52 +70,77 @@ class Instrumented:
             helpers = re.sub(rf"(?<![\w.]){OWN}{re.escape(moved.name)}\b", "log.lodged", helpers)
             del declarations[OWN + moved.name]
         self._records = self._lodging + (round_up(self.lodged.size, 16) if self.lodged else 0)
+        if self._records > LOG_BYTES // 2:
+            raise UserError("the shader leaves no storage binding free, and none is small enough to share")
 
         taken = slots.keys() | {(item.group, item.index) for item in step.uniforms}
         free = (index for index in count() if (0, index) not in taken)
         self._log_index, self._settings_index = next(free), next(free)
-        strays = f"strays: array<atomic<u32>, {max(self._sites, 1)}>"
         own = [
-            f"const THREADS = {self.threads}u;",
-            f"struct Log {{ count: atomic<u32>, {strays}, {member} records: array<Record> }}",
+            f"const THREADS = {self._threads}u; const THOROUGH = {str(thorough).lower()};",
+            f"const ALL_RECORD = {str(self._threads * self._workgroups <= _FEW_THREADS).lower()};",
+            f"struct Log {{ strays: array<atomic<u32>, {self._sites}>, {member} records: array<Record> }}",
             f"@group(0) @binding({self._log_index}) var<storage, read_write> log: Log;",
             f"@group(0) @binding({self._settings_index}) var<uniform> settings: Settings;",
         ]
         self._code = "\n".join([*rewriter.directives(), *declarations.values(), helpers, *own, _prelude()])
-        self._entry_point = OWN + entry.name
         keys = {item.key: item.key if item.id is not None else OWN + item.key for item in entry.overrides.values()}
         self._overrides = {keys[key]: value for key, value in step.overrides.items() if key in keys}
 
-    def step(self, settings: Settings) -> Step:
-        """The settings are a uniform, so all share one pipeline."""
-        plain = self._plain
-        log = Binding(self._log_index, LOG, 0, self.log_bytes(settings.capacity + 1), True)
+    def step(self, poison: int) -> Step:
+        """`poison` is the word that a load outside gives. It and the sample are uniforms, so all share a pipeline."""
+        plain, sample = self._plain, self._sample
+        settings = poison, sample.edge, sample.period, sample.phase, self._columns, self._rows, 0, 0
+        log = Binding(self._log_index, LOG, 0, LOG_BYTES, True)
         return replace(
             plain,
             shader=replace(plain.shader, code=self._code, origins=()),
             bindings=(*(item for item in plain.bindings if item != self.lodged), log),
-            uniforms=(*plain.uniforms, Uniform(self._settings_index, (*astuple(settings), 0, 0, 0))),
-            entry_point=self._entry_point,
+            uniforms=(*plain.uniforms, Uniform(self._settings_index, settings)),
+            entry_point=None,
             overrides=self._overrides,
         )
 
-    def log_bytes(self, records: int) -> int:
-        return self._records + records * RECORD_BYTES
+    def blank_log(self, lodged: Array | None) -> Array:
+        """What the log must start with, given the bytes of the lodged binding."""
+        start = np.zeros(self._records + self._columns * _RECORD.itemsize, np.uint8)
+        if lodged is not None:
+            start[self._lodging :][: lodged.size] = lodged
+        return start
+
+    def read(self, first_bytes: Callable[[int], Array], findings: Findings) -> bool:
+        """Add what the log shows. Returns whether it overflowed, and the sample was made smaller for another run."""
+        row_bytes = self._columns * _RECORD.itemsize
+        start = first_bytes(self._records + row_bytes)
+        self._reader.add_strays(start[: 4 * self._sites].view(np.uint32), findings)
+        heads = start[self._records :].view(_RECORD)
+        counts, workgroups = heads["site"], heads["barriers"]
+        rows = min(int(counts.max()), self._rows)
+        table = first_bytes(self._records + (1 + rows) * row_bytes)[self._records + row_bytes :].view(_RECORD)
+        kept = np.flatnonzero((np.arange(rows)[:, None] < counts).ravel() & (table["site"] != _NO_SITE))
+        columns = kept % self._columns
+        fields = {name: table[name][kept] for name in _RECORD.names or ()}
+        self._reader.add_races(
+            Accesses(**fields, workgroup=workgroups[columns], thread=columns % self._threads), findings
+        )
+        if counts.max() <= self._rows or self._sample.slots <= 2:
+            return False
+        fitting = self._capacity // (self._threads * 2 * int(counts.max()))
+        self._sample = Sample.of(self._workgroups, min(fitting, self._sample.slots // 2))
+        return True
 
     @property
-    def blank_log(self) -> Array:
-        """What the log must start as. The bytes of `lodged` follow."""
-        return np.zeros(self._lodging, np.uint8)
+    def _capacity(self) -> int:
+        return (LOG_BYTES - self._records) // _RECORD.itemsize
 
-    @staticmethod
-    def record_count(log: Array) -> int:
-        """How many the run tried to write, by the log's first word."""
-        return int(log[:4].view(np.uint32)[0])
+    @property
+    def _columns(self) -> int:
+        return self._sample.slots * self._threads + 1
 
-    def add_findings(self, log: Array, findings: Findings) -> None:
-        """`log` is the bytes up to the last record that was written."""
-        self._reader.add_strays(log[4 : 4 + 4 * self._sites].view(np.uint32), findings)
-        self._reader.add_races(log[self._records :].view(np.uint32).reshape(-1, RECORD_BYTES // 4), findings)
+    @property
+    def _rows(self) -> int:
+        """Besides the first. A power of two."""
+        return 1 << (self._capacity // self._columns - 1).bit_length() - 1
 
 
 def _extent(binding: Binding, problem: Problem, scratch: Mapping[str, TensorType]) -> Extent:

@@ -1,33 +1,58 @@
-// What every instrumented shader holds. log.py declares `log` and `settings`, and reads what these write.
+// What every instrumented shader holds. log.py declares `log`, `settings` and the constants, and reads what these write.
+//
+// A compiler inlines these at every access, and atomics and branches there make lavapipe's several times as slow.
+// So each thread has a column of the log to itself, and tells of stray indices only when it ends.
 
+// As `Sample` in sample.py describes them.
 struct Settings {
     poison: u32,
-    // A workgroup is watched if it is one of the first or last `edge`, or one of a pair in every `period`.
     edge: u32,
     period: u32,
     phase: u32,
-    capacity: u32,
+    columns: u32,
+    rows: u32,
 }
 
+// The first row of a column has the thread's count of accesses, and its workgroup.
 struct Record {
-    access: vec4<u32>,  // site and thread, workgroup, barriers passed, byte offset
+    access: vec3<u32>,  // site, barriers passed, byte offset
     value: vec4<u32>,  // what a store to storage wrote
 }
 
-var<private> thread: u32;
+const NONE = 0xffffffffu;
+
 var<private> workgroup_number: u32;
 var<private> is_watched: bool;
+var<private> column: u32;
+var<private> accesses: u32;
 var<private> workgroup_barriers: u32;
 var<private> storage_barriers: u32;
+// A site and an index.
+var<private> stray_load: vec2<u32>;
+var<private> stray_store: vec2<u32>;
 
-fn begin(own_thread: u32, id: vec3<u32>, size: vec3<u32>) {
+fn begin(thread: u32, id: vec3<u32>, size: vec3<u32>) {
     let number = (id.z * size.y + id.y) * size.x + id.x;
-    let from_edge = min(number, size.x * size.y * size.z - 1u - number);
-    thread = own_thread;
+    let from_end = size.x * size.y * size.z - 1u - number;
+    let pair = (number + settings.phase) / settings.period;
+    let in_period = (number + settings.phase) % settings.period;
+    var slot = select(NONE, 2u * (settings.edge + pair) + in_period, in_period < 2u);
+    slot = select(slot, settings.edge + from_end, from_end < settings.edge);
+    slot = select(slot, number, number < settings.edge);
     workgroup_number = number;
-    is_watched = (from_edge < settings.edge) | ((number + settings.phase) % settings.period < 2u);
-    workgroup_barriers = 0u;
-    storage_barriers = 0u;
+    is_watched = slot != NONE;
+    // The last column is read by nobody.
+    column = select(settings.columns - 1u, slot * THREADS + thread, is_watched);
+    stray_load.x = NONE;
+    stray_store.x = NONE;
+}
+
+fn end() {
+    if is_watched {
+        log.records[column].access = vec3(accesses, workgroup_number, 0u);
+    }
+    report(stray_load);
+    report(stray_store);
 }
 
 fn counted_workgroupBarrier() {
@@ -40,10 +65,12 @@ fn counted_storageBarrier() {
     storage_barriers += 1u;
 }
 
-// What does not fit goes to a spare record at the end, and the count tells how much that was.
+// A full column keeps the thread's first accesses in one half, and its latest in the other.
 fn record(site: u32, barriers: u32, offset: u32) -> u32 {
-    let number = min(atomicAdd(&log.count, 1u), settings.capacity);
-    log.records[number].access = vec4(site * THREADS + thread, workgroup_number, barriers, offset);
+    let half = settings.rows / 2u;
+    let number = (1u + min(accesses, half | (accesses & (half - 1u)))) * settings.columns + column;
+    accesses += 1u;
+    log.records[number].access = vec3(site, barriers, offset);
     return number;
 }
 
@@ -52,9 +79,18 @@ fn record_store(site: u32, offset: u32, value: vec4<u32>) {
     log.records[number].value = value;
 }
 
-// Keeps a negative index, or else the least. 0 stands for none.
-fn note_stray(site: u32, index: u32) {
-    atomicMax(&log.strays[site], max(0x7fffffffu - index, 1u));
+// Of those at a site, the log keeps a negative index, or else the least. 0 stands for none.
+fn report(stray: vec2<u32>) {
+    if stray.x != NONE {
+        atomicMax(&log.strays[stray.x], max(0x7fffffffu - stray.y, 1u));
+    }
+}
+
+fn first_of(earlier: vec2<u32>, stray: vec2<u32>) -> vec2<u32> {
+    if THOROUGH {
+        report(stray);
+    }
+    return select(earlier, stray, earlier.x == NONE);
 }
 
 // Hides from the compiler that the value is a constant.

@@ -3,6 +3,8 @@
 Pointers vanish on the way: a function that takes one is copied for each place that it is given, and takes the indices.
 """
 
+from dataclasses import replace
+
 from wgslbench.sanitiser.accessors import Accessors
 from wgslbench.sanitiser.expressions import Expressions, is_pointer
 from wgslbench.sanitiser.places import OWN, Place, as_parameters
@@ -38,7 +40,7 @@ class Rewriter:
         while self._pending:
             key = self._pending.pop()
             written[self._copies[key]] = self._function(*key)
-        return written
+        return written | {"main": self._main()}
 
     def _specialise(self, name: str, places: tuple[Place | None, ...]) -> str:
         if (name, places) not in self._copies:
@@ -52,26 +54,32 @@ class Rewriter:
     def _function(self, name: str, places: tuple[Place | None, ...]) -> str:
         node, outer, expressions = self._entry.module.named[name].node, self._entry.names.scope(name), self._expressions
         assert isinstance(node, tree.Function)
-        scope, parameters, new_names = outer.inner(), [], {}
+        scope, parameters = outer.inner(), []
         for parameter, place in zip(node.parameters, places, strict=True):
-            new_names[parameter.name] = new_name = expressions.fresh(parameter.name)
-            symbol = scope.declare(parameter, within=outer)
+            symbol, new_name = scope.declare(parameter, within=outer), expressions.fresh(parameter.name)
             if place:
                 own, expressions.locals[symbol] = as_parameters(place, new_name)
             else:
-                own, expressions.locals[symbol] = [self._declaration(parameter, new_name, outer)], new_name
+                own = [self._declaration(replace(parameter, attributes=()), new_name, outer)]
+                expressions.locals[symbol] = new_name
             parameters += own
-        body = self._block(node.body, scope)
-        if name == self._entry.name:
-            arguments = []
-            for word, kind in _NEEDED_BUILT_INS.items():
-                holder, dot, member = (self._entry.built_in(word) or "").partition(".")
-                parameters += [] if holder else [f"@builtin({word}) {word}: {kind}"]
-                arguments.append(new_names[holder] + dot + member if holder else word)
-            body = f"{{ begin({', '.join(arguments)});\n{body} }}"
+        attributes = self._attributes(tuple(item for item in node.attributes if item.name == "diagnostic"), outer)
         result = f" -> {expressions.write(node.result, outer)}" if node.result else ""
-        head = f"{self._attributes(node.attributes, outer)}fn {self._copies[name, places]}({', '.join(parameters)})"
-        return f"{head}{result} {body}"
+        head = f"{attributes}fn {self._copies[name, places]}({', '.join(parameters)}){result}"
+        return f"{head} {self._block(node.body, scope)}"
+
+    def _main(self) -> str:
+        """The new entry point, which calls the shader's own."""
+        entry, scope = self._entry, self._entry.names.scope(self._entry.name)
+        given = [f"given_{parameter.name}" for parameter in entry.head.parameters]
+        parameters = [self._declaration(*pair, scope) for pair in zip(entry.head.parameters, given, strict=True)]
+        needed = []
+        for word, kind in _NEEDED_BUILT_INS.items():
+            taken = entry.built_in(word)
+            needed.append(f"given_{taken}" if taken else word)
+            parameters += [] if taken else [f"@builtin({word}) {word}: {kind}"]
+        body = f"begin({', '.join(needed)}); {OWN}{entry.name}({', '.join(given)}); end();"
+        return f"{self._attributes(entry.head.attributes, scope)}fn main({', '.join(parameters)}) {{ {body} }}"
 
     def _attributes(self, attributes: tuple[tree.Attribute, ...], scope: Scope) -> str:
         written = ""
