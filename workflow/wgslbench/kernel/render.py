@@ -18,6 +18,7 @@ from wgslbench.kernel.plan import Value
 from wgslbench.kernel.preprocess import Preprocessed, preprocess
 from wgslbench.kernel.program import Shader
 from wgslbench.kernel.sources import Sources
+from wgslbench.wgsl import WgslError, unroll
 
 _MARK = re.compile("\x01[^\x02]*\x02")
 _MARK_OF_CODE = re.compile(r"\x01([^\x02]*)\x02\s*[^\s\x01]")
@@ -117,6 +118,8 @@ class Renderer(jinja2.Environment):
         ]
         directives = [line for line in lines if _DIRECTIVE.match(line[0])]
         lines = [*directives, *constants, *(line for line in lines if line not in directives)]
+        if unroll.MARK.search(code):
+            lines = _unrolled(lines)
         origins = tuple([origin for _, origin in lines])
         files = files | {origin.rpartition(":")[0] for origin in set(origins)}
         return Shader(name, "".join([f"{text}\n" for text, _ in lines]), origins, tuple(sorted(files)))
@@ -145,6 +148,13 @@ class Renderer(jinja2.Environment):
             if not frame.filename.endswith(".py") and Path(frame.filename).is_absolute():
                 return f"{self.sources.name(frame.filename)}:{frame.lineno}: {cause}"
         return cause
+
+
+def _unrolled(lines: list[tuple[str, str]]) -> list[tuple[str, str]]:
+    try:
+        return [(text, lines[number - 1][1]) for text, number in unroll.unroll("\n".join([text for text, _ in lines]))]
+    except WgslError as error:
+        raise UserError(f"{lines[min(error.line or 1, len(lines)) - 1][1]}: {error}") from error
 
 
 def _literal(value: float | np.generic) -> str:
