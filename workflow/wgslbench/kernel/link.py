@@ -18,6 +18,7 @@ from wgslbench.kernel.op import Problem, TensorType
 from wgslbench.kernel.plan import Dispatch, Plan, ceil_div
 from wgslbench.kernel.program import Binding, Program, Shader, Step, Uniform, buffer_bytes
 from wgslbench.kernel.render import Renderer
+from wgslbench.kernel.sizes import SIZES, declare, used_sizes
 from wgslbench.kernel.windows import padded, too_large, whole_vectors, windows
 
 _CLEAR = Path(__file__).with_name("clear.wgsl")
@@ -31,6 +32,8 @@ class _Launch:
     """The bytes that are bound, for each variable whose buffer is bound in windows."""
     variables: Mapping[str, Any]
     """What templates know of it."""
+    sizes: Mapping[str, int]
+    """Its own members of `sizes`."""
 
 
 def link(plan: Plan, problem: Problem, capabilities: Capabilities, renderer: Renderer, folder: str) -> Program:
@@ -46,7 +49,9 @@ def link(plan: Plan, problem: Problem, capabilities: Capabilities, renderer: Ren
     steps = [
         step
         for dispatch in (*clearing, *plan.dispatches)
-        for step in _Linker(dispatch, buffers, capabilities).steps(renderer, renderer.find(dispatch.shader, folder))
+        for step in _Linker(dispatch, buffers, capabilities, problem.is_general).steps(
+            renderer, renderer.find(dispatch.shader, folder)
+        )
     ]
     return Program(tuple(steps), scratch)
 
@@ -78,8 +83,10 @@ def _clearing(name: str, writable: Mapping[str, TensorType], device: Capabilitie
 class _Linker:
     """Of one dispatch. Its faults are raised as WgslError, which `steps` turns into the user's file and line."""
 
-    def __init__(self, dispatch: Dispatch, buffers: Mapping[str, TensorType], device: Capabilities) -> None:
-        self._dispatch, self._buffers, self._device = dispatch, buffers, device
+    def __init__(
+        self, dispatch: Dispatch, buffers: Mapping[str, TensorType], device: Capabilities, is_general: bool
+    ) -> None:
+        self._dispatch, self._buffers, self._device, self._is_general = dispatch, buffers, device, is_general
         # An alias for an optional tensor that is absent matters only if the shader uses it.
         aliased = {alias: buffers[name] for alias, name in dispatch.aliases.items() if name in buffers}
         self._tensors = {**buffers, **aliased}
@@ -90,7 +97,8 @@ class _Linker:
             for launch in self._launches():
                 variables = {"device": self._device, "tensors": self._tensors, **launch.variables, **dispatch.constants}
                 with located(shader := renderer.shader(file, variables, dispatch.defines)):
-                    step = self._step(shader, launch)
+                    sizes = used_sizes(shader, dispatch.sizes, launch.sizes)
+                    step = self._step(declare(shader, sizes, self._is_general), launch, sizes)
                 yield step
         except wgsl.WgslError as error:
             raise UserError(f"{file}: {error}") from error
@@ -107,7 +115,7 @@ class _Linker:
                 raise wgsl.WgslError("`workgroups` is one to three counts, and cannot be cut into windows by `reach`")
             x, y, z, *_ = *map(_count, counts), 1, 1
             if x and y and z:
-                yield _Launch((x, y, z), {}, {})
+                yield _Launch((x, y, z), {}, {"IS_WINDOWED": False}, self._offsets({}))
         elif not isinstance(grid, Mapping):
             raise wgsl.WgslError(f"`grid` names its axes; for a literal launch, write `workgroups={grid!r}`")
         elif all(map(_count, grid.values())):
@@ -120,9 +128,22 @@ class _Linker:
             width = ceil_div(count, height)
             offsets = {name: window.spans[name].start if name in window.spans else 0 for name in self._tensors}
             launch = {"cells": window.grid, "count": count, "width": width, "height": height, "offsets": offsets}
-            yield _Launch((width, height, 1), window.spans, {"launch": launch})
+            variables = {
+                "launch": launch,
+                "grid_axes": tuple(window.grid),
+                "IS_FOLDED": height > 1,
+                "IS_WINDOWED": bool(window.spans),
+            }
+            sizes = {"grid_count": count, "grid_width": width, **self._offsets(window.spans)}
+            for axis, cells in window.grid.items():
+                sizes |= {f"grid_extent_{axis}": len(cells), f"grid_start_{axis}": cells.start}
+            yield _Launch((width, height, 1), window.spans, variables, sizes)
 
-    def _step(self, shader: Shader, launch: _Launch) -> Step:
+    def _offsets(self, spans: Mapping[str, range]) -> dict[str, int]:
+        """In words, since the bytes may be more than a u32 holds."""
+        return {f"word_offset_{name}": spans[name].start // 4 if name in spans else 0 for name in self._tensors}
+
+    def _step(self, shader: Shader, launch: _Launch, sizes: Mapping[str, int]) -> Step:
         module = wgsl.parse(shader.code)
         overrides = self._overrides(module)
         entry = module.entry_point(self._dispatch.entry_point, overrides)
@@ -136,7 +157,7 @@ class _Linker:
             tuple(bindings.values()),
             launch.workgroups,
             entry.name if len(module.entry_points) > 1 else None,
-            self._uniforms(entry),
+            self._uniforms(entry, sizes),
             {item.key: overrides[item.key] for item in entry.overrides.values() if item.key in overrides},
             self._dispatch.label or PurePosixPath(shader.name).stem,
         )
@@ -152,9 +173,9 @@ class _Linker:
                 raise wgsl.WgslError(f"overrides: no value for {name}, which has no default", item.line)
         return given
 
-    def _uniforms(self, entry: wgsl.EntryPoint) -> tuple[Uniform, ...]:
-        given = self._dispatch.uniforms
+    def _uniforms(self, entry: wgsl.EntryPoint, sizes: Mapping[str, int]) -> tuple[Uniform, ...]:
         used = {variable.name: variable for variable in entry.resources if variable.space == "uniform"}
+        given = {**self._dispatch.uniforms, **({SIZES: sizes} if sizes and SIZES in used else {})}
         for name in given:
             # Another entry point's is fine.
             if name not in used and (name in entry.used or name not in entry.module.named):

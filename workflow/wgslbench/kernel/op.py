@@ -29,6 +29,10 @@ class Problem:
     outputs: dict[str, TensorType] = field(default_factory=dict)
     in_place: dict[str, str] = field(default_factory=dict)
     """For each output that holds an input when the plan starts, that input."""
+    is_general: bool = False
+    """The plan is one of a range's: `sizes` is a uniform, and constants should hold for a wide span of shapes."""
+    narrowed: dict[str, str] = field(default_factory=dict)
+    """The 64-bit dtype of each tensor that the kernel sees as 32 bits."""
 
     @property
     def nbytes(self) -> int:
@@ -73,6 +77,8 @@ class Op:
     """The 64-bit tensors that stay so on the device, as pairs of words with the low one first."""
     generate: Mapping[str, Callable[[Problem, np.random.Generator], Array]] = field(default_factory=dict)
     """What makes an input for which a case names no data, such as valid indices."""
+    carries: Mapping[str, str] = field(default_factory=dict)
+    """For each output that holds an input's data, that input. If it was given in 64 bits, so is the answer."""
 
     def __post_init__(self) -> None:
         for keyword in ("args", "optional", "wide"):
@@ -83,9 +89,10 @@ class Op:
             for name in names:
                 if name not in self.inputs:
                     raise UserError(f"{self.name}: {keyword}: {unknown('input', name, self.inputs)}")
-        for name in self.in_place.values():
-            if self.declared(name) not in self.inputs:
-                raise UserError(f"{self.name}: in_place: {unknown('input', name, self.inputs)}")
+        for keyword, pairs in (("in_place", self.in_place), ("carries", self.carries)):
+            for name in pairs.values():
+                if self.declared(name) not in self.inputs:
+                    raise UserError(f"{self.name}: {keyword}: {unknown('input', name, self.inputs)}")
 
     def problem(
         self, inputs: Mapping[str, TensorType], attrs: Mapping[str, Any], outputs: Collection[str] | None = None
@@ -109,7 +116,11 @@ class Op:
         problem = replace(problem, outputs={name: kind for name, kind in inferred.items() if name not in unwanted})
         if not problem.outputs:
             raise InvalidProblem("outputs", "there is none, so there would be nothing to check")
-        return replace(problem, in_place=self._in_place(problem))
+        narrowed = {
+            name: inputs[name].dtype for name, kind in problem.inputs.items() if kind.dtype != inputs[name].dtype
+        }
+        carried = {y: narrowed[x] for y, x in self.carries.items() if x in narrowed and y in problem.outputs}
+        return replace(problem, in_place=self._in_place(problem), narrowed=narrowed | carried)
 
     def declared(self, name: str) -> str:
         """The name under which `inputs` lists a tensor: `x` for the variadic `x2`."""
@@ -141,7 +152,7 @@ class Op:
                 )
             outputs[name] = TensorType(tuple(map(int, tensor.shape)), np.dtype(tensor.dtype).name)
             _check_shape(f"outputs.{name}.shape", outputs[name].shape)
-        for keyword, names in (("in_place", self.in_place), ("wide", self.wide)):
+        for keyword, names in (("in_place", self.in_place), ("carries", self.carries), ("wide", self.wide)):
             known = [*outputs, *self.optional, *([*self.inputs, *problem.inputs] if keyword == "wide" else [])]
             for name in names:
                 if name not in known:

@@ -53,6 +53,8 @@ class Dispatch:
     """Pipeline constants by name."""
     defines: Mapping[str, Value] | None = None
     """Sends the file through a C preprocessor in place of Jinja. True only defines a name, and False does not."""
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    """Each is a u32 in WGSL, as `sizes.<name>`: a constant for a fixed shape, and a uniform for a range."""
     label: str | None = None
     """Its name in profiles and reports, if not the shader's."""
 

@@ -1,7 +1,7 @@
 """The one WGSL parser. It serves reflection, limits, layout, zeroing and the sanitiser."""
 
 from wgslbench.wgsl.dialects import for_browsers, for_wgpu
-from wgslbench.wgsl.module import EntryPoint, Module, Override, Resource, parse
+from wgslbench.wgsl.module import EntryPoint, Module, Names, Override, Resource, parse
 from wgslbench.wgsl.tokens import blank_comments
 from wgslbench.wgsl.tree import WgslError
 from wgslbench.wgsl.types import Array, Atomic, Matrix, Member, Opaque, Scalar, Struct, Type, Vector
@@ -13,6 +13,7 @@ __all__ = [
     "Matrix",
     "Member",
     "Module",
+    "Names",
     "Opaque",
     "Override",
     "Resource",
