@@ -39,11 +39,14 @@ def run(op: str, inputs: Mapping[str, ArrayLike], attrs: Mapping[str, Any]) -> d
         }
         kernel.op.validate(problem, arrays)
         device = open_device(os.environ.get("WGSLBENCH_ADAPTER", ""))
-        program = kernels.program(kernel, problem, device.info.capabilities)
+        program = kernels.program(kernel, problem, device.info.for_planners())
         try:
-            return execute(device, program, problem, arrays)
+            outputs = execute(device, program, problem, arrays)
         except CompileError as error:
             raise UserError(f"{program.origin(error.step, error.line)}: {error}") from None
+        return {
+            name: array.astype(problem.narrowed.get(name, array.dtype), copy=False) for name, array in outputs.items()
+        }
 
 
 class _Kernels:

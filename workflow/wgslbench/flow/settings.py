@@ -9,6 +9,7 @@ from typing import Any
 from wgslbench import catalog
 from wgslbench.errors import UserError, unknown
 from wgslbench.kernel.plugin import find_folder, op_folders, unknown_op
+from wgslbench.kernel.profile import profile_names
 from wgslbench.spec.listing import ListedCase
 from wgslbench.stages.results import Tuning
 from wgslbench.store.devices import RUNTIMES
@@ -32,6 +33,7 @@ class Settings:
     timeout: float | None
     budget: int | None
     tune_by: str
+    profile: str
 
     @staticmethod
     def parse(config: dict[str, Any]) -> "Settings":
@@ -68,11 +70,12 @@ class Settings:
             timeout=_seconds(text["timeout"]) if "timeout" in text else None,
             budget=_count(text["budget"]) if "budget" in text else None,
             tune_by=one_of("tune_by", text.get("tune_by", "warm").strip().lower(), ("warm", "cold")),
+            profile=text.get("profile", "").strip(),
         )
 
     @property
     def tuning(self) -> Tuning:
-        return Tuning(self.budget, self.tune_by == "cold")
+        return Tuning(self.budget, self.tune_by == "cold", self.profile)
 
     @property
     def filters(self) -> dict[str, str]:
@@ -85,6 +88,8 @@ class Settings:
         if None in folders:
             raise UserError(unknown_op(folders[None], known))
         workspace.listing.require_sound(list(filter(None, folders)))
+        if self.profile and self.profile not in (profiles := profile_names(workspace.root / "kernels")):
+            raise UserError(f"--config profile: {unknown('profile', self.profile, profiles)}")
         presets = sorted({"all", *filter(None, (case.spec.preset for case in cases))})
         if preset not in presets:
             raise UserError(unknown("preset", preset, presets))

@@ -6,6 +6,7 @@ from wgslbench.kernel.check import Verdict, compare, compare_all
 from wgslbench.kernel.dtypes import FLOATS, NUMBERS, Array, TensorType
 from wgslbench.kernel.op import Op, Problem, Tensors
 from wgslbench.kernel.plan import Dispatch, Plan, Point, Reach, Route, ceil_div
+from wgslbench.kernel.profile import Profile
 from wgslbench.kernel.windows import WINDOW_SLACK_BYTES, padded
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "Plan",
     "Point",
     "Problem",
+    "Profile",
     "Reach",
     "Route",
     "TensorType",

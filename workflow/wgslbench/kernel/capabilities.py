@@ -1,7 +1,10 @@
 """What a planner may know about the device."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
+
+from wgslbench.kernel.profile import Profile
 
 _LIMITS = {
     "max_invocations": "maxComputeInvocationsPerWorkgroup",
@@ -33,16 +36,18 @@ class Capabilities:
     max_uniform_bytes: int = 64 * 2**10
     max_uniform_buffers: int = 12
     max_bind_groups: int = 4
+    profile: Profile = field(default_factory=Profile)
+    """Loaded for planners, and never stored with a device."""
 
     @staticmethod
     def of(features: Collection[str], limits: Mapping[str, int]) -> "Capabilities":
         """From features and limits under WebGPU's names."""
         x, y, z = (limits[name] for name in _WORKGROUP_SIZE_LIMITS)
-        values = {field: limits[name] for field, name in _LIMITS.items()}
+        values: dict[str, Any] = {key: limits[name] for key, name in _LIMITS.items()}
         return Capabilities("subgroups" in features, "shader-f16" in features, **values, max_workgroup_size=(x, y, z))
 
     @property
     def limits(self) -> dict[str, int]:
         """Under WebGPU's names."""
         sizes = dict(zip(_WORKGROUP_SIZE_LIMITS, self.max_workgroup_size, strict=True))
-        return {name: getattr(self, field) for field, name in _LIMITS.items()} | sizes
+        return {name: getattr(self, key) for key, name in _LIMITS.items()} | sizes

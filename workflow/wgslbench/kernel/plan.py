@@ -92,3 +92,5 @@ class Route:
     plan: Callable[[Problem, Capabilities, Point], Plan]
     eligible: Callable[[Problem, Capabilities], bool] = _always
     preferred: Callable[[Problem, Capabilities], bool] = _always
+    promising: Callable[[Problem, Capabilities], bool] = _always
+    """False spares the tuner this route, but only on a device that the tuning profile was measured for."""

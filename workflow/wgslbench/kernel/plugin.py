@@ -5,16 +5,18 @@ import itertools
 import sys
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from wgslbench.errors import UserError, describe, unknown
+from wgslbench.kernel.capabilities import Capabilities
 from wgslbench.kernel.check import Verdict, compare_all
 from wgslbench.kernel.op import Op, Problem, Tensors
 from wgslbench.kernel.plan import Route
+from wgslbench.kernel.profile import Profile, load_profile
 from wgslbench.kernel.render import Renderer
 
 _IMPORTING = threading.RLock()
@@ -75,6 +77,7 @@ class Kernel:
 
     library: Library
     folder: str
+    _profiles: dict[Profile, Profile] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def path(self) -> Path:
@@ -100,6 +103,12 @@ class Kernel:
     def tunables(self) -> Mapping[str, Sequence[int]]:
         """Every tunable, with the values to try. One without values is tried only where a case file asks."""
         return dict(getattr(self.module("plan"), "TUNABLES", {}))
+
+    def profiled(self, device: Capabilities) -> Capabilities:
+        """With the figures of its tuning profile."""
+        if device.profile not in self._profiles:
+            self._profiles[device.profile] = load_profile(self.library.path, self.folder, device.profile)
+        return replace(device, profile=self._profiles[device.profile])
 
     @property
     def reference(self) -> Callable[[Problem, Tensors], Tensors]:

@@ -41,6 +41,7 @@ def eligible_routes(kernel: Kernel, problem: Problem, capabilities: Capabilities
     """The preferred ones first."""
     if not any(tensor.size for tensor in problem.outputs.values()):
         return [Route("empty", lambda problem, capabilities, point: Plan([]))]
+    capabilities = kernel.profiled(capabilities)
     routes = [route for route in kernel.routes if route.eligible(problem, capabilities)]
     if not routes:
         raise Unsupported("no route is eligible for this problem on this device")
@@ -96,18 +97,26 @@ class Planner:
     """Plans one problem at whichever points it is asked for."""
 
     def __init__(self, kernel: Kernel, problem: Problem, capabilities: Capabilities, overrides: Space) -> None:
-        self._kernel, self._problem, self._capabilities, self._overrides = kernel, problem, capabilities, overrides
+        self._kernel, self._problem, self._device, self._overrides = kernel, problem, capabilities, overrides
         self._linked: dict[str, tuple[Plan, Program]] = {}
 
     @cached_property
+    def _capabilities(self) -> Capabilities:
+        return self._kernel.profiled(self._device)
+
+    @cached_property
     def routes(self) -> list[Route]:
-        return eligible_routes(self._kernel, self._problem, self._capabilities)
+        return eligible_routes(self._kernel, self._problem, self._device)
+
+    def _is_worth_tuning(self, route: Route) -> bool:
+        may_prune = self._capabilities.profile.is_measured and route is not self.routes[0]
+        return not may_prune or route.promising(self._problem, self._capabilities)
 
     @cached_property
     def grid(self) -> Grid:
         """Its first axis is the route."""
         space = {**self._kernel.tunables, **self._overrides}
-        wanted = space.pop(ROUTE, None) or [route.name for route in self.routes]
+        wanted = space.pop(ROUTE, None) or [route.name for route in self.routes if self._is_worth_tuning(route)]
         given: list[Any] = [*getattr(self._kernel.module("plan"), CONSTRAINTS, ()), *space.pop(CONSTRAINTS, ())]
         axes = {name: distinct(values) for name, values in space.items() if len(values)}
         check_size(axes)

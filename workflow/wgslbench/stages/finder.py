@@ -79,7 +79,7 @@ class Finder:
         if not isinstance(contract, Contract):
             return _failed(found, contract)
         found = replace(found, contract=contract)
-        plans = self.builder.plans(case, contract, device.capabilities, chosen, effort)
+        plans = self.builder.plans(case, contract, device.for_planners(found.tuning.profile), chosen, effort)
         if not isinstance(plans, Plans):
             return _failed(found, plans)
         found = replace(found, plans=plans, points=plans.points)
@@ -101,7 +101,9 @@ class Finder:
         if not isinstance(contract, Contract):
             return None
         chosen: list[Any] | None = None if self._tuning(case, device).budget is None else []
-        plans = self.builder.plans(case, contract, device.capabilities, chosen, Effort.MAKE)
+        plans = self.builder.plans(
+            case, contract, device.for_planners(self._tuning(case, device).profile), chosen, Effort.MAKE
+        )
         return plans if isinstance(plans, Plans) and any(point.plan for point in plans.points) else None
 
     def validate(self, plans: Plans) -> list[PointSummary] | None:

@@ -92,7 +92,9 @@ class Measurer:
             tried += [(point.values, _time(batch, known.get(point.plan or ""))) for point in points]
             if not trail.has_room(budget):
                 break
-            proposals = self._finder.builder.proposals(case, defaults.contract, device.capabilities, tried)
+            proposals = self._finder.builder.proposals(
+                case, defaults.contract, device.for_planners(defaults.tuning.profile), tried
+            )
             batch = self._finder.at(case, device, Effort.MAKE, proposals) or defaults
             points = trail.extend(proposals, batch.points[len(defaults.points) :], budget)
         # Before the rows are: should those be lost, these points are measured again, and no others.

@@ -18,6 +18,7 @@ from wgslbench.store.workspace import Workspace, harness_digest
 class Tuning:
     budget: int | None = None
     by_cold: bool = False
+    profile: str = ""
 
 
 @dataclass(frozen=True, eq=False)

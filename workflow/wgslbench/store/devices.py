@@ -8,6 +8,7 @@ from typing import Any
 
 from wgslbench.errors import UserError
 from wgslbench.kernel.capabilities import Capabilities
+from wgslbench.kernel.profile import Profile
 from wgslbench.store.files import digest, read_json, slug, write_json
 
 FORMAT_VERSION = 2
@@ -57,8 +58,16 @@ class DeviceInfo:
         return vars(self) | {
             "device": self.label,
             "wgpu": self.runtime_version if self.runtime == "wgpu" else None,
-            "capabilities": json.dumps(vars(self.capabilities)),
+            "capabilities": json.dumps(self._stored_capabilities),
         }
+
+    @property
+    def _stored_capabilities(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self.capabilities).items() if name != "profile"}
+
+    def for_planners(self, profile: str = "") -> Capabilities:
+        """With the name of a tuning profile, or else the one for this adapter."""
+        return replace(self.capabilities, profile=Profile(profile, self.adapter))
 
     def without(self, words: Collection[str]) -> "DeviceInfo":
         """`words` may hold "subgroups", "f16", "timestamps" and "limits", which stands for WebGPU's defaults."""
@@ -77,7 +86,7 @@ class DeviceInfo:
         )
 
     def save(self, path: Path) -> None:
-        write_json(path, {"version": FORMAT_VERSION, **asdict(self)})
+        write_json(path, {"version": FORMAT_VERSION, **vars(self), "capabilities": self._stored_capabilities})
 
     @staticmethod
     def load(path: Path) -> "DeviceInfo | None":
