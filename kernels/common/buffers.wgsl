@@ -69,9 +69,9 @@ fn store_{{ name }}(index: u32, element: u32) {
 {% if count == 1 %}u32{% else %}vec{{ count }}<u32>{% endif -%}
 # endmacro
 
-// Where the bound window begins.
+// Where the bound window begins. A general shader without windows need not load it.
 # macro _first_word(name)
-{{ launch.offsets[name] // 4 }}{{ "u" -}}
+(u32(IS_WINDOWED) * sizes.word_offset_{{ name }}){{ "" -}}
 # endmacro
 
 // Piece number `index`, of a word or less.
