@@ -219,6 +219,27 @@ def test_varied_floats_keep_to_the_domain_and_add_up_exactly(own, reference, hol
     assert len(set(x)) > 1 and holds(x)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "constant", "rule"),
+    [
+        ("float32", 100, "(x >= 100) & (x <= 101)"),
+        ("float16", 0, "x <= 0"),
+        ("bfloat16", 3, "x > 2.9"),
+        ("int32", 15, "(x > 10) & (x < 16)"),
+        ("int4", 7, "x != 0"),
+        ("uint32", 0, "x[1:] >= x[:-1]"),
+        ("bool", 1, "x | ~x"),
+    ],
+)
+def test_varied_data_is_found_within_what_validate_accepts(own, dtype, constant, rule):
+    refuse = f'lambda p, inputs: (lambda x: np.all({rule}) or 1 / 0)(inputs["x"])'
+    own.contract(f"validate={refuse}", f'{{"x": ("{dtype}",)}}')
+    own.reference('{"y": inputs["x"]}')
+    case = own.case(inputs={"x": tensor(dtype, [99], value=constant)})
+    inputs = varied_data(case)[0]
+    assert case.kernel.op.validate(case.problem, inputs) and len(set(inputs["x"].tolist())) > 1
+
+
 @pytest.mark.parametrize(("constant", "length"), [(0, 2), (1, 2), (0, 100), (40, 100)])
 def test_varied_indices_stay_in_range(own, constant, length):
     own.contract("", '{"x": FLOATS, "at": ("int32",)}', '{"y": TensorType((64,), "float32")}')

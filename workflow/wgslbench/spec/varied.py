@@ -6,7 +6,7 @@ constant, whose sums and products are exact in any order, and integers stay as n
 
 import math
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -24,9 +24,10 @@ def varied(
     kernel: Kernel, problem: Problem, inputs: Tensors, expected: Tensors
 ) -> tuple[dict[str, Array], dict[str, Array]] | None:
     """Replacements for the constant inputs, and the outputs to expect then. None if the op takes none."""
-    for changed in candidates(kernel, problem, inputs):
+    for makers in _candidates(kernel, problem, inputs):
         try:
             with np.errstate(all="ignore"):
+                changed = {name: make() for name, make in makers.items()}
                 outputs = reference_outputs(kernel, problem, {**inputs, **changed})
         except (MemoryError, OSError):
             raise
@@ -38,22 +39,25 @@ def varied(
     return None
 
 
-def candidates(kernel: Kernel, problem: Problem, inputs: Tensors) -> Iterator[dict[str, Array]]:
+def _candidates(kernel: Kernel, problem: Problem, inputs: Tensors) -> Iterator[dict[str, Callable[[], Array]]]:
     """Seeded replacements, from the most varied to the least: for all constant inputs at once, and then for each."""
     makers = {}
     for name, array in inputs.items():
-        if is_constant(array):
+        if _is_constant(array):
             seed = zlib.crc32(f"varied {name}".encode())
-            makers[name] = [partial(_drawn, pool, array, seed) for pool in _pools(array)]
+            pools = _pools(array)
+            makers[name] = [partial(_drawn, pool, array, seed) for pool in pools]
+            # Offsets and segment numbers must ascend.
+            makers[name] += [partial(_ascending, pool, array) for pool in pools[:2]]
             if kernel.op.declared(name) in kernel.op.generate:
                 makers[name].insert(0, partial(generated, kernel.op, problem, name, seed))
     groups = [list(makers), *([name] for name in makers)] if len(makers) > 1 else [[name] for name in makers]
     for names in groups:
         for level in range(max(len(makers[name]) for name in names)):
-            yield {name: makers[name][min(level, len(makers[name]) - 1)]() for name in names}
+            yield {name: makers[name][min(level, len(makers[name]) - 1)] for name in names}
 
 
-def is_constant(array: Array) -> bool:
+def _is_constant(array: Array) -> bool:
     """A single element is a setting rather than data, and is left as it is."""
     bits = array.reshape(-1).view(f"u{array.itemsize}")
     return bits.size > 1 and all(bool((part == bits[0]).all()) for part in (bits[:64], bits))
@@ -76,26 +80,31 @@ def _pools(array: Array) -> list[Sequence[float]]:
 
 
 def _float_pools(constant: float, dtype: str) -> list[Sequence[float]]:
-    is_ordinary = 8 * float(float_info(dtype).smallest_normal) <= abs(constant) < math.inf
+    # Near the ends of the type's range, a fraction of the constant would be subnormal, or a difference infinite.
+    is_ordinary = 8 * float(float_info(dtype).smallest_normal) <= abs(constant) <= float(float_info(dtype).max) / 8
     top = math.copysign(2.0 ** (math.frexp(constant)[1] - 1), constant) if is_ordinary else 1.0
     smaller = [top, top / 2, top / 4, top / 8]
-    return [
-        [*smaller, *(-value for value in smaller)],
-        # For a domain of one sign, one that ends at the constant, a long product, and a narrow domain.
-        smaller,
-        [top, 2 * top],
-        [top, -top],
-        [top, top * 7 / 8],
-    ]
+    opposite, near = [-value for value in smaller], constant if is_ordinary else top
+    # After the widest: for a domain of one sign, one that ends at the constant, a long product, and a narrow domain.
+    pools = [smaller + opposite, smaller, [top, 2 * top], [top, -top], opposite]
+    return [*pools, *([near, near * (1 + step)] for step in (-1 / 8, 1 / 8, -1 / 128, 1 / 128))]
 
 
 def _drawn(pool: Sequence[float], like: Array, seed: int) -> Array:
     random = np.random.default_rng(seed)
-    values = random.permutation(np.array(pool, np.float64 if is_float(like.dtype.name) else object).astype(like.dtype))
+    values = random.permutation(_typed(pool, like))
     flat = values[random.integers(len(values), size=like.size, dtype=np.uint8)]
     # However few the elements are, they differ.
     flat[: len(values)] = values[: flat.size]
     return flat.reshape(like.shape)
+
+
+def _ascending(pool: Sequence[float], like: Array) -> Array:
+    return _typed(sorted(pool), like)[np.arange(like.size) * len(pool) // like.size].reshape(like.shape)
+
+
+def _typed(pool: Sequence[float], like: Array) -> Array:
+    return np.array(pool, np.float64 if is_float(like.dtype.name) else object).astype(like.dtype)
 
 
 def _hazards(problem: Problem, expected: Tensors) -> set[tuple[str, str]]:
