@@ -191,7 +191,8 @@ def test_formulas(blank):
 
 def test_descriptive_keys_are_kept_at_every_level(blank):
     notes = {"tags": ["a"], "provenance": {"axis": 1}, "$comment": 1, "captured_by": "a profiler"}
-    (case,) = load(blank, {**notes, "cases": [GOOD | notes | {"layer": 3, "inputs": {"x": floats(3, 4, **notes)}}]})
+    prose = {"type": "decode", "config": "llama-7b", "target": "h100", "from": "a trace", "layer": 3}
+    (case,) = load(blank, {**notes, "cases": [GOOD | notes | prose | {"inputs": {"x": floats(3, 4, **notes)}}]})
     assert (case.spec.tags, case.spec.layer, case.spec.inputs["x"].captured_by) == (["a"], 3, "a profiler")
 
 

@@ -9,7 +9,7 @@ from wgslbench.errors import unknown
 
 _DESCRIPTIVE = """about annotation annotations author authors category comment comments date desc description doc docs
     group id issue label labels link links meta metadata model name names note notes origin owner provenance purpose
-    reason remark remarks role source suite summary tag tags ticket title todo unit units url why"""
+    reason remark remarks role source suite summary tag tags ticket title todo unit units updated url version why"""
 
 # For each of our keys, what NumPy, PyTorch, ONNX and habit call it.
 _OTHER_NAMES = {
@@ -57,6 +57,12 @@ _HOMES = {
     "a case's `bench`": "metrics primary",
     "the file": "op cases formatVersion",
 }
+_TEXTS = ("dist", "dtype", "file", "op", "preset", "value", "values", "metrics")
+# A string that tells what data to make, and so describes nothing.
+_INSTRUCTION = re.compile(
+    r"normal|uniform|rand\w*|constant|choice|ramp|zeros|ones|gaussian|(b?f|fp|b?float|u?int|[iu])\d+|.*\.np[yz]|-?[.\d]+",
+    re.IGNORECASE,
+)
 
 
 def plain(key: str) -> str:
@@ -68,14 +74,22 @@ def is_descriptive(key: str) -> bool:
     return plain(key) in _DESCRIPTIVE.split() or key.startswith(("_", "$", "//", "#", "x-"))
 
 
-def misplaced(key: str, known: Collection[str]) -> str | None:
+def is_prose(value: Any) -> bool:
+    return isinstance(value, str) and not _INSTRUCTION.fullmatch(value)
+
+
+def misplaced(key: str, value: Any, known: Collection[str]) -> str | None:
     """What is wrong with a key that is not among the `known` ones of its level, if it means anything."""
     if plain(key) in map(plain, known):
         return unknown("key", key, known)
     if is_descriptive(key):
         return None
     homes = {name: home for home, names in _HOMES.items() for name in names.split()}
-    meant = [name for name in homes if plain(name) == plain(key)] or list(_meanings(key, _OTHER_NAMES))
+    # `"config": "llama-7b"` cannot be meant for `attrs`, nor a case's `"type": "decode"` for a tensor's `dtype`.
+    others = [
+        name for name in _meanings(key, _OTHER_NAMES) if not is_prose(value) or (name in known and name in _TEXTS)
+    ]
+    meant = [name for name in homes if plain(name) == plain(key)] or others
     meant += [name for name in known if is_near(key, name)]
     if here := [name for name in meant if name in known]:
         return f"unknown key {key!r}; did you mean {here[0]!r}? Known: {', '.join(known)}"
@@ -90,13 +104,13 @@ def meant_for_op(key: str, value: Any, homes: Mapping[str, str]) -> str | None:
     meant = [name for name in homes if plain(name) == plain(key)]
     if not meant and not is_descriptive(key):
         meant = [name for name in _meanings(key, _OTHER_ATTRIBUTE_NAMES) if name in homes]
-        meant += [name for name in homes if is_near(key, name)]
+        meant += [name for name in homes if is_near(key, name, 0.8)]
         meant += [name for name in homes if isinstance(value, dict) and name in value]
     return f"{key!r} has no effect here: give `{meant[0]}` in {homes[meant[0]]}" if meant else None
 
 
-def is_near(word: str, name: str) -> bool:
-    return difflib.SequenceMatcher(None, plain(word), plain(name)).ratio() >= 0.75
+def is_near(word: str, name: str, cutoff: float = 0.75) -> bool:
+    return difflib.SequenceMatcher(None, plain(word), plain(name)).ratio() >= cutoff
 
 
 def _meanings(key: str, table: Mapping[str, str]) -> Iterator[str]:

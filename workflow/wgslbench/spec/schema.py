@@ -1,6 +1,5 @@
 """The shape of a case file. Unknown descriptive keys are kept; one that was meant to do something is refused."""
 
-import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -22,8 +21,6 @@ DISTS = {
 }
 DATA_KEYS = ("scale", "mean", "min", "max", "value", "values", "file")
 METRICS = ("bandwidth", "flops")
-# A string that tells what data to make, and so describes nothing.
-_INSTRUCTION = re.compile(rf"{'|'.join([*DISTS, *DTYPES])}|zeros|ones|gaussian|random|.*\.np[yz]|[-+.\de]+", re.I)
 
 
 def _dist(name: str) -> str:
@@ -75,12 +72,13 @@ class _Section(BaseModel):
         if isinstance(given, dict):
             known = [field.alias or name for name, field in cls.model_fields.items()]
             for key, value in given.items():
-                if key not in known and (cause := keys.misplaced(key, known) or cls._doubt(key, value, known)):
+                if key not in known and (cause := keys.misplaced(key, value, known) or cls._doubt(key, value, known)):
                     raise ValueError(cause)
         return given
 
     @classmethod
     def _doubt(cls, key: str, value: Any, known: list[str]) -> str | None:
+        """What is wrong with a key that means nothing at any level."""
         return None
 
 
@@ -102,9 +100,8 @@ class _Data(_Section):
 
     @classmethod
     def _doubt(cls, key: str, value: Any, known: list[str]) -> str | None:
-        """In a tensor, only prose is taken for a description."""
-        is_prose = isinstance(value, str) and not _INSTRUCTION.fullmatch(value)
-        if is_prose or (keys.is_descriptive(key) and not str(value).endswith(".npy")):
+        """In a tensor, an unknown key is taken for a description only if it holds prose."""
+        if keys.is_prose(value) or (keys.is_descriptive(key) and not str(value).endswith(".npy")):
             return None
         return f"{unknown('key', key, known)}. What only describes the tensor goes in `notes`"
 
