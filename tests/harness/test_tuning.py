@@ -77,6 +77,15 @@ def test_excluded_points_make_no_rows(own):
     assert listed(points) == "[[1, 4], [2, 4]]" and points[0].is_default
 
 
+def test_a_case_runs_on_another_route_if_those_it_names_are_not_eligible(own):
+    other = 'ROUTES.append(Route("never", None, eligible=lambda problem, device: False))'
+    file = own.root / "kernels/own/plan.py"
+    file.write_text(f"{file.read_text()}\n{other}")
+    assert [point.values for point in own.points(tunableSpace={"ROUTE": ["never"]})] == [{"ROUTE": "only"}]
+    case = own.case(tunableSpace={"ROUTE": ["never"]})
+    assert search.propose(Planner(case.kernel, case.problem, Capabilities(), case.space).grid, []) == []
+
+
 def test_the_untuned_plan_obeys_the_constraints(own):
     tuned(own, {"A": (1, 2, 3)}, '[lambda A, problem: problem.inputs["x"].size % A == 0 and A > 1]', A=3)
     case = own.case()

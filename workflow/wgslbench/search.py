@@ -108,10 +108,12 @@ def _by_process(known: Array, speeds: Array, candidates: Array) -> Array:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.gaussian_process import GaussianProcessRegressor
     from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
+    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
     trend = ConstantKernel(1, (0.1, 10)) * Matern(np.full(known.shape[1], 3.0), (1, 12), nu=2.5)
     model = GaussianProcessRegressor(trend + WhiteKernel(0.03, (0.003, 0.5)), normalize_y=True)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    # On matrices this small, more threads only wait for each other.
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         mean, deviation = model.fit(known, speeds).predict(candidates, return_std=True)
     return np.asarray(mean + 1.5 * deviation)
 
