@@ -1,11 +1,10 @@
 """Choose which points of a tunable space to measure next, from the times of those tried so far.
 
-After a random start, two models take turns: a Gaussian process, which follows trends, and a forest, which follows
-cliffs. One point of each batch is a neighbour of the best, since times are too rugged for any model to be exact.
+After a random start, two models take turns: one follows trends, and the other cliffs.
+One point of each batch is a neighbour of the best, since times are too rugged for any model to be exact.
 """
 
 import itertools
-import warnings
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy as np
 from wgslbench.kernel.dtypes import Array
 from wgslbench.kernel.grid import Grid
 from wgslbench.kernel.plan import Value
+from wgslbench.search import surrogates
 
 Trial = tuple[Mapping[str, Value], float | None]
 """A point and its time, or None where it failed or was declined."""
@@ -44,8 +44,8 @@ def propose(grid: Grid, tried: Sequence[Trial], count: int = BATCH, seed: int = 
     training = np.concatenate([best, random.permutation(rest)[: MAX_TRAINING_POINTS // 2]])
     # Speed rather than time, so that the models attend to the fast points, and a failure is just the slowest.
     speeds = times.min() / times[training]
-    smooth = _by_process(_places(grid, numbers[training]), speeds, _places(grid, candidates))
-    rugged = _by_forest(_features(grid, numbers[training]), speeds, _features(grid, candidates), seed)
+    smooth = surrogates.smooth(_places(grid, numbers[training]), speeds, _places(grid, candidates))
+    rugged = surrogates.rugged(_features(grid, numbers[training]), speeds, _features(grid, candidates))
     nearest = next((points for points in near if points.size), candidates)
     local = np.where(np.isin(candidates, nearest), smooth + rugged, -np.inf)
 
@@ -96,31 +96,7 @@ def _places(grid: Grid, numbers: Array) -> Array:
 
 
 def _features(grid: Grid, numbers: Array) -> Array:
-    """With the sizes' products and ratios, such as a tile's area, which a tree could not split on otherwise."""
+    """With the sizes' products and ratios, such as a tile's area, along which the cliffs often lie."""
     sizes, flags = _columns(grid, numbers)
     pairs = list(itertools.combinations(sizes[:MAX_PAIRED_AXES], 2))
     return np.column_stack([*sizes, *flags, *(a + b for a, b in pairs), *(a - b for a, b in pairs)])
-
-
-def _by_process(known: Array, speeds: Array, candidates: Array) -> Array:
-    """The speed that each candidate may well reach."""
-    # scikit-learn takes a second to import, which only a search should pay.
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.gaussian_process import GaussianProcessRegressor
-    from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
-    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
-
-    trend = ConstantKernel(1, (0.1, 10)) * Matern(np.full(known.shape[1], 3.0), (1, 12), nu=2.5)
-    model = GaussianProcessRegressor(trend + WhiteKernel(0.03, (0.003, 0.5)), normalize_y=True)
-    # On matrices this small, more threads only wait for each other.
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        mean, deviation = model.fit(known, speeds).predict(candidates, return_std=True)
-    return np.asarray(mean + 1.5 * deviation)
-
-
-def _by_forest(known: Array, speeds: Array, candidates: Array, seed: int) -> Array:
-    from sklearn.ensemble import ExtraTreesRegressor
-
-    forest = ExtraTreesRegressor(48, max_features=0.5, random_state=seed).fit(known, speeds)
-    guesses = np.array([tree.predict(candidates) for tree in forest.estimators_])
-    return np.asarray(guesses.mean(axis=0) + guesses.std(axis=0))
