@@ -22,8 +22,9 @@ class Dice(random.Random):
             pass
         return shape
 
-    def dtype(self, *others: str) -> str:
-        return self.choice(["float32", "float32", "float16", *others])
+    def dtype(self, regime: str, *others: str) -> str:
+        """A regime whose name begins with `half` is one of float16."""
+        return "float16" if regime.startswith("half") else self.choice(["float32", "float32", "float16", *others])
 
 
 def _along_axis_1(regime: str, shape: list[int], dtype: str) -> Case:
@@ -37,17 +38,20 @@ LINE_REGIMES = {
     "long": ((1, 256), (8193, 262144)),
     "strided": ((1, 64), (64, 8192), (16, 1024)),
     "narrow": ((1, 256), (256, 65536), (2, 15)),
+    "vocabulary": ((1, 8), (30000, 262144)),
 }
 
 
 def softmax(dice: Dice) -> Iterator[Case]:
-    for regime, ranges in cycle(LINE_REGIMES.items()):
-        yield _along_axis_1(regime, dice.shape(*ranges), dice.dtype("float16"))
+    regimes = LINE_REGIMES | {"channels": ((1, 8), (12, 32), (16384, 1048576))}
+    for regime, ranges in cycle(regimes.items()):
+        yield _along_axis_1(regime, dice.shape(*ranges), dice.dtype(regime, "float16"))
 
 
 def argmax(dice: Dice) -> Iterator[Case]:
-    for regime, ranges in cycle(LINE_REGIMES.items()):
-        yield _along_axis_1(regime, dice.shape(*ranges), dice.dtype("int32", "int8"))
+    regimes = LINE_REGIMES | {"half-short": ((8192, 262144), (16, 128))}
+    for regime, ranges in cycle(regimes.items()):
+        yield _along_axis_1(regime, dice.shape(*ranges), dice.dtype(regime, "int32", "int8"))
 
 
 def topk(dice: Dice) -> Iterator[Case]:
@@ -58,11 +62,14 @@ def topk(dice: Dice) -> Iterator[Case]:
         "vocabulary": (((1, 64), (30000, 262144)), (1, 256)),
         "strided": (((1, 16), (128, 16384), (2, 256)), (1, 32)),
         "large-k": (((1, 128), (2048, 150000)), (257, 2048)),
+        "half-retrieval": (((10, 100), (16384, 262144)), (200, 4096)),
+        "sampling": (((1, 4), (30000, 262144)), (20, 100)),
+        "experts": (((2048, 32768), (8, 384)), (2, 8)),
     }
     for regime, (ranges, k_range) in cycle(regimes.items()):
         shape = dice.shape(*ranges)
         k = min(dice.extent(*k_range), shape[1])
-        case = _along_axis_1(f"{regime}-k{k}", shape, dice.dtype())
+        case = _along_axis_1(f"{regime}-k{k}", shape, dice.dtype(regime))
         yield case | {"args": {"k": k}, "attrs": {"axis": 1, "largest": dice.choice([1, 1, 0])}}
 
 
@@ -74,13 +81,16 @@ def scatter_elements(dice: Dice) -> Iterator[Case]:
         "long": (((1, 16), (8192, 262144), (1, 1)), (0.25, 2.0)),
         "embedding": (((1, 1), (1024, 32768), (32, 512)), (0.1, 16.0)),
         "batched": (((2, 64), (32, 1024), (4, 128)), (0.1, 4.0)),
+        "graph": (((1, 1), (2048, 65536), (16, 256)), (2.0, 16.0)),
+        "bins": (((1, 1), (200, 4096), (1, 1)), (64.0, 2048.0)),
     }
     reductions = cycle(["add", "none", "max", "mul", "min", "mean"])
     for regime, (ranges, density) in cycle(regimes.items()):
         outer, length, inner = shape = dice.shape(*ranges)
         count = dice.extent(*(max(int(length * bound), 1) for bound in density))
         count = min(count, MAX_ELEMENTS // 2 // (outer * inner))
-        dtype, reduction = dice.dtype("int32"), next(reductions)
+        dtype = dice.dtype(regime, "int32")
+        reduction = dice.choice(["add", "mean"]) if regime in ("graph", "bins") else next(reductions)
         # Factors near one keep long products finite.
         near_one = {"dist": "uniform", "min": 0.99, "max": 1.01}
         values = near_one if reduction == "mul" and dtype != "int32" else {"scale": 3}
@@ -103,10 +113,12 @@ def transpose(dice: Dice) -> Iterator[Case]:
         "to-planar": (((1, 16), (64, 1024), (64, 1024), (2, 8)), [0, 3, 1, 2]),
         "to-packed": (((1, 16), (2, 8), (64, 1024), (64, 1024)), [0, 2, 3, 1]),
         "any": (((4, 64),) * 5, None),
+        "half-odd": (((1024, 32768), (512, 4096)), [1, 0]),
     }
     for regime, (ranges, fixed) in cycle(regimes.items()):
         perm = fixed or dice.sample(range(5), 5)
-        case = _along_axis_1(f"{regime}-{''.join(map(str, perm))}", dice.shape(*ranges), dice.dtype("uint8"))
+        shape = [extent | 1 if regime == "half-odd" else extent for extent in dice.shape(*ranges)]
+        case = _along_axis_1(f"{regime}-{''.join(map(str, perm))}", shape, dice.dtype(regime, "uint8"))
         yield case | {"attrs": {"perm": perm}}
 
 
