@@ -28,7 +28,10 @@ fn gather(seat: Seat, chunk: u32, threshold: Entry, earlier: u32) {
             hits ^= 1u << hit;
             let entry = entry_at(seat, chunk, (first + hit / VECTOR * TEAM) * VECTOR + hit % VECTOR);
             if !beats(threshold, entry) & (chunk * CHUNK_LENGTH + entry.y >= seat.head) {
-                entries[min(atomicAdd(&gathered, 1u) - earlier, CAPACITY - 1u)] = entry;
+                let place = atomicAdd(&gathered, 1u) - earlier;
+                if place < CAPACITY {
+                    entries[place] = entry;
+                }
             }
         }
     }

@@ -12,11 +12,12 @@
 # include "emit.wgsl"
 # from "standing.wgsl" import add_shares, count_above with context
 
-// The last block takes what overflows.
-var<workgroup> survivors: array<array<Block, CAPACITY / BLOCK + 1u>, LINES>;
+var<workgroup> survivors: array<array<Block, CAPACITY / BLOCK>, LINES>;
 
 fn set_survivor(line: u32, place: u32, standing: Standing) {
-    survivors[line][min(place / BLOCK, CAPACITY / BLOCK)].standings[place % BLOCK] = standing;
+    if place < CAPACITY {
+        survivors[line][place / BLOCK].standings[place % BLOCK] = standing;
+    }
 }
 
 # include "gather.wgsl"
