@@ -6,7 +6,11 @@ from wgslbench.stages.values import Contract
 from wgslbench.store import blobs
 from wgslbench.store.files import PARTIAL_SUFFIX
 
-_REBUILDABLE = (*blobs.FOLDERS, *(f"cache/{stage}" for stage in ("contract", "plans", "inputs", "reference", "dawn")))
+_REBUILDABLE = (
+    "baselines",
+    *blobs.FOLDERS,
+    *(f"cache/{stage}" for stage in ("contract", "plans", "inputs", "reference", "dawn")),
+)
 
 
 def collect() -> None:

@@ -33,7 +33,9 @@ class Context:
 
     @staticmethod
     def of(root: Path, run: str) -> "Context":
-        return Context(root, run, (str(root), *(entry for entry in sys.path if entry not in ("", str(root)))))
+        """The workspace comes first, as under Snakemake. A copy within a workspace must not import from that one."""
+        around = {str(folder) for folder in (root, *root.parents) if (folder / "Snakefile").exists()}
+        return Context(root, run, (str(root), *(entry for entry in sys.path if entry and entry not in around)))
 
     def relative(self, path: Path) -> str:
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
