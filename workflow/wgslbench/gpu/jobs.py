@@ -1,10 +1,13 @@
 """What the worker process does for the workflow."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
 from wgslbench.gpu.device import Device, open_device
+from wgslbench.gpu.duel import duel
 from wgslbench.gpu.measure import measure
+from wgslbench.kernel.op import Array
 from wgslbench.kernel.program import Program
 from wgslbench.store.cache import Traced
 from wgslbench.store.devices import DeviceInfo
@@ -42,13 +45,20 @@ def measure_case(
     return Traced(failed | (_measure(device, own, rest, **options) if rest else {}), *own.scope().trace())
 
 
+def duel_case(
+    request: Request, case: StoredCase, rivals: dict[str, Program], winner: Program, by_cold: bool
+) -> tuple[float, float, bool] | None:
+    device = open_device(*request)
+    outcomes = _measure(device, case, rivals, timed=True, by_cold=by_cold) if rivals else {}
+    for name in (name for name, outcome in outcomes.items() if outcome.is_winner):
+        before_us, now_us, is_trusted = duel(device, case.problem, rivals[name], winner, _reader(case))
+        return before_us, before_us if name == winner.digest else now_us, is_trusted
+    return None
+
+
+def _reader(case: StoredCase) -> Callable[[str], Iterable[Array]]:
+    return lambda name: read_blocks(case.inputs[name], name)
+
+
 def _measure(device: Device, case: StoredCase, programs: dict[str, Program], **options: Any) -> dict[str, Outcome]:
-    return measure(
-        device,
-        case.problem,
-        programs,
-        lambda name: read_blocks(case.inputs[name], name),
-        case.judge(),
-        announce=announce,
-        **options,
-    )
+    return measure(device, case.problem, programs, _reader(case), case.judge(), announce=announce, **options)

@@ -7,6 +7,7 @@ from typing import Any
 
 from wgslbench.catalog import PEERS
 from wgslbench.errors import UserError, WriteError
+from wgslbench.kernel.program import Program
 from wgslbench.spec.listing import ListedCase
 from wgslbench.stages.builder import Effort
 from wgslbench.stages.finder import Finder
@@ -58,6 +59,17 @@ class Measurer:
         except (UserError, WorkerLost) as error:
             row = self._row(results, subject, self._outcome_of(error), is_conclusive=False)
         self._workspace.history.add(self._workspace.record_folder(case, self._device, peer), [row | {"peer": peer}])
+
+    def duel(self, results: Results, rivals: Mapping[str, Program]) -> tuple[float, float, bool] | None:
+        """The times of the best right rival and of the winner, and whether to trust them. None without such a rival."""
+        assert results.plans and results.data and results.contract and results.winner
+        winner = self._finder.builder.programs(results.plans)[results.winner]
+        limit_s = self._timeout_s or _default_limit_s(results.contract.problem.nbytes, len(rivals) + 2)
+        stored = self.stored(results, results.data.own)
+        times: tuple[float, float, bool] | None = self._on_gpu(
+            limit_s, "duel_case", stored, rivals, winner, results.tuning.by_cold
+        )
+        return times
 
     def stored(self, results: Results, dataset: Dataset) -> StoredCase:
         assert results.contract
@@ -112,7 +124,6 @@ class Measurer:
         subjects = {point.plan: results.subject(point) for point in results.points}
         datasets = [self.stored(results, data) for data in (results.data.own, results.data.varied) if data]
         options = {"timed": results.case.timed, "by_cold": results.tuning.by_cold, "flops": given.flops is not None}
-        options = {name: value for name, value in options.items() if value or name == "timed"}
         waiting, rows = [*plans, *finalists], dict[str, Row]()
         while waiting:
             limit_s = self._timeout_s or _default_limit_s(given.problem.nbytes, len(waiting))
