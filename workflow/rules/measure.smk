@@ -32,3 +32,23 @@ rule measure:
         "measure {wildcards.op}/{wildcards.batch}"
     run:
         wgslbench_session.job("measure", output, log)
+
+
+rule gate:
+    """Time each winner in turn with the best plan of the kernels at the commit `baseline`."""
+    input:
+        request="artifacts/graph/{op}/{batch}/{device}/gate.request",
+        measured=rules.measure.output,
+    output:
+        "artifacts/graph/{op}/{batch}/{device}/gate.receipt",
+    log:
+        "artifacts/logs/{op}/{batch}/{device}/gate.log",
+    priority: 25
+    threads: wgslbench_session.exclusive_threads
+    resources:
+        gpu=1,
+        mem_mb=wgslbench_session.memory_mb,
+    message:
+        "gate {wildcards.op}/{wildcards.batch}"
+    run:
+        wgslbench_session.job("gate", output, log)

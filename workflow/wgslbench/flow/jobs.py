@@ -57,6 +57,19 @@ class Jobs:
 
         self._for_each(output, log, measure_case, device=run.device.folder)
 
+    def gate(self, output: Path, log: Path) -> None:
+        run = self._run
+
+        def compare_case(case: ListedCase, again: bool) -> str:
+            assert run.gate
+            results = run.finder.make(case, run.device)
+            if (known := run.gate.known(results)) and not (again and known.now_us):
+                return f"cached: {known.kind}"
+            self.progress.step(f"{case.name} against {run.gate.ref}")
+            return f"made: {run.gate.time(results, run.measurer).kind}"
+
+        self._for_each(output, log, compare_case, device=run.device.folder)
+
     def peer(self, output: Path, log: Path, threads: int) -> None:
         run, peer = self._run, output.stem
         if peer == "torch_compile":

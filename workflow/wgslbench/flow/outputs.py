@@ -8,7 +8,7 @@ from wgslbench.flow.graph import Stamp
 from wgslbench.flow.run import Run
 from wgslbench.flow.settings import in_preset
 from wgslbench.stages.builder import Effort
-from wgslbench.stages.results import Results
+from wgslbench.stages.results import Results, is_success
 from wgslbench.stages.tables import current_rows
 from wgslbench.store.files import digest, writing
 from wgslbench.store.measurements import Row
@@ -31,7 +31,12 @@ class Outputs:
 
     def report_key(self, database_key: str, preset: str, results: Sequence[Results | None]) -> str:
         shown = [each and (each.device.key, each.dawn_absence) for each in results]
-        return digest(database_key, preset, self._run.settings.filters, shown)
+        gate = self._run.gate and (self._run.gate.ref, self._run.gate.commit, repr(self._run.compare(preset, results)))
+        return digest(database_key, preset, self._run.settings.filters, shown, gate)
+
+    def is_success(self, preset: str, results: Sequence[Results | None]) -> bool:
+        comparisons = self._run.compare(preset, results)
+        return is_success(results) and all(each and each.kind not in ("slower", "failing") for each in comparisons)
 
     def write_database(self) -> str:
         """Its key."""
@@ -51,12 +56,15 @@ class Outputs:
 
     def write_report(self, preset: str, results: Sequence[Results | None], key: str, log: Path) -> None:
         from wgslbench import report
+        from wgslbench.report.gate import Verdicts
 
         run = self._run
         shown = [each for each in results if each and each.is_complete]
         if len(shown) < len(results):
             raise UserError("the workspace was changed while the jobs ran: run the command again")
-        scope = report.Scope(preset, run.settings.filters, len(in_preset(run.workspace, preset)), shown)
+        comparisons = list(filter(None, run.compare(preset, shown)))
+        verdicts = Verdicts(run.gate.ref, run.gate.commit, comparisons) if run.gate else None
+        scope = report.Scope(preset, run.settings.filters, len(in_preset(run.workspace, preset)), shown, verdicts)
         summary, when_cached = report.write(run.builder, scope)
         Stamp(report_path(preset)).record(
             self.report_key(key, preset, results), run=run.name, summary=summary, summary_when_cached=when_cached

@@ -1,6 +1,7 @@
 """What all jobs of one process share: the workspace, the settings and the workers."""
 
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -10,8 +11,11 @@ from wgslbench.dawn.compiler import Compiler
 from wgslbench.errors import UserError
 from wgslbench.flow.settings import Settings
 from wgslbench.stages.builder import Builder
+from wgslbench.stages.checkout import check_out
 from wgslbench.stages.finder import Finder
+from wgslbench.stages.gate import Comparison, Gate
 from wgslbench.stages.measurer import Measurer
+from wgslbench.stages.results import Results
 from wgslbench.stages.validator import Validator
 from wgslbench.store.devices import DeviceInfo
 from wgslbench.store.workspace import Workspace
@@ -39,6 +43,21 @@ class Run:
     @cached_property
     def measurer(self) -> Measurer:
         return Measurer(self.finder, self.device, self._on_gpu, self.gpu.call, self.settings.timeout)
+
+    @cached_property
+    def gate(self) -> Gate | None:
+        if not (ref := self.settings.baseline):
+            return None
+        commit, root = check_out(self.workspace.root, ref)
+        return Gate(ref, commit, Builder(Workspace(root, self.name), self.workers, self.settings.timeout))
+
+    def compare(self, preset: str, results: Sequence[Results | None]) -> list[Comparison | None]:
+        """With the baseline, if there is one. None stands for a case that is still to be timed."""
+        if not self.gate:
+            return []
+        earlier = self.settings.matching(self.gate.earlier.workspace, preset)
+        known = [self.gate.known(each) if each and each.is_complete else None for each in results]
+        return [*known, *self.gate.removed(earlier, self.workspace.listing.cases)]
 
     def warm_up(self) -> None:
         """Have the device opened while the cases are planned. If that fails, the first measurement says so."""

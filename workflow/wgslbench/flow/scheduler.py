@@ -70,6 +70,10 @@ class Scheduler:
             return output
 
         receipts = [request_for("measure", "measure", batch.cases, lambda results: not results.is_settled)]
+        if gate := run.gate:
+            receipts.append(
+                request_for("gate", "gate", batch.cases, lambda each: not (each.is_settled and gate.known(each)))
+            )
         timed = [case for case in batch.cases if case.timed]
         for peer in run.settings.peers if timed else ():
             rule = f"peer_{peer.partition('_')[0]}"

@@ -24,7 +24,7 @@ from wgslbench.flow.scheduler import Scheduler
 from wgslbench.flow.settings import Settings
 from wgslbench.spec.listing import ListedCase
 from wgslbench.stages.builder import Effort
-from wgslbench.stages.results import Results, is_success
+from wgslbench.stages.results import Results
 from wgslbench.stages.values import Contract
 from wgslbench.store.devices import DeviceInfo
 from wgslbench.store.files import lock_workspace, read_note, write_note, writing
@@ -90,7 +90,9 @@ class Session:
         if self._workflow.is_main_process:
             self._reported += [preset] * (preset not in self._reported)
             receipts, results = self._schedule([preset], probe), self._results(preset, Effort.LOOK)
-            self._request(output, self._outputs.report_key(self._database_key(), preset, results), is_success(results))
+            key = self._outputs.report_key(self._database_key(), preset, results)
+            lacks_summary = self._run.gate and not output.with_suffix(".md").exists()
+            self._request(output, key, self._is_success(preset) and not lacks_summary)
         return [str(path) for path in (request_of(output), DATABASE, *receipts)]
 
     @_exits_on_user_error
@@ -101,9 +103,7 @@ class Session:
             targets = map(Path, sorted(self._workflow.dag_settings.targets))
             presets = [*self._reported, *(target.stem for target in targets if target == report_path(target.stem))]
             receipts = self._schedule(presets or ["all"], probe)
-            self._request(
-                DATABASE, self._database_key(), bool(presets) or is_success(self._results("all", Effort.LOOK))
-            )
+            self._request(DATABASE, self._database_key(), bool(presets) or self._is_success("all"))
         return [str(path) for path in (request_of(DATABASE), *receipts)]
 
     def sources(self, wildcards: Any, stage: str) -> list[str]:
@@ -205,6 +205,9 @@ class Session:
         cases = run.settings.select(run.workspace, preset)
         return [run.finder.find(case, ran_on.get(case, self._device), effort) for case in cases]
 
+    def _is_success(self, preset: str) -> bool:
+        return self._outputs.is_success(preset, self._results(preset, Effort.LOOK))
+
     def conclude(self) -> None:
         """A job that failed would leave no report, so failures are rows, and they set the exit status here."""
         self._has_ended = True
@@ -214,7 +217,7 @@ class Session:
             stamp = Stamp(report_path(preset)).read()
             summary = stamp.get("summary" if stamp.get("run") == self._run.name else "summary_when_cached", "")
             print("\n".join(map(printable, summary.split("\n"))), file=sys.stderr, flush=True)
-        if not all(is_success(self._results(preset, Effort.LOOK)) for preset in self._wanted):
+        if not all(map(self._is_success, self._wanted)):
             sys.exit(1)
 
     def _conclude_without_hook(self) -> None:

@@ -34,6 +34,7 @@ class Settings:
     budget: int | None
     tune_by: str
     profile: str
+    baseline: str
 
     @staticmethod
     def parse(config: dict[str, Any]) -> "Settings":
@@ -69,6 +70,7 @@ class Settings:
             remeasure=remeasure,
             timeout=_seconds(text["timeout"]) if "timeout" in text else None,
             budget=_count(text["budget"]) if "budget" in text else None,
+            baseline=text.get("baseline", "").strip(),
             tune_by=one_of("tune_by", text.get("tune_by", "warm").strip().lower(), ("warm", "cold")),
             profile=text.get("profile", "").strip(),
         )
@@ -97,18 +99,21 @@ class Settings:
         for suite in self.suite:
             if suite not in suites:
                 raise UserError(f"--config suite: {unknown('suite', suite, suites)}")
-        patterns = [self.cases, *filter(None, map(str.strip, self.cases.split(",")))] if self.cases else ["*"]
-        selected = [
-            case
-            for case in in_preset(workspace, preset)
-            if (not folders or case.folder in folders)
-            and (not self.suite or case.suite in self.suite)
-            and any(case.name == pattern or fnmatchcase(case.name, pattern) for pattern in patterns)
-        ]
+        selected = self.matching(workspace, preset)
         if not selected:
             filters = " ".join(f"{name}={value}" for name, value in self.filters.items())
             raise UserError(f"no case of the preset {preset!r} matches {filters}" if filters else "cases/ has no cases")
         return selected
+
+    def matching(self, workspace: Workspace, preset: str) -> list[ListedCase]:
+        patterns = [self.cases, *filter(None, map(str.strip, self.cases.split(",")))] if self.cases else ["*"]
+        return [
+            case
+            for case in in_preset(workspace, preset)
+            if (not self.ops or any(find_folder(op, [case.folder]) for op in self.ops))
+            and (not self.suite or case.suite in self.suite)
+            and any(case.name == pattern or fnmatchcase(case.name, pattern) for pattern in patterns)
+        ]
 
 
 def in_preset(workspace: Workspace, preset: str) -> list[ListedCase]:

@@ -17,5 +17,9 @@ def write(builder: Builder, scope: Scope) -> tuple[str, str]:
     rows = load_rows(builder, scope, baseline)
     with atomic(workspace.root / "reports" / f"{scope.preset}.html") as partial:
         partial.write_text(render(scope, rows), encoding="utf-8")
+    if scope.against_baseline:
+        devices = "; ".join(sorted({each.device.label for each in scope.results}))
+        with atomic(workspace.root / "reports" / f"{scope.preset}.md") as partial:
+            partial.write_text(scope.against_baseline.markdown(devices), encoding="utf-8")
     baseline.save()
     return summarise(scope, rows, is_cached=False), summarise(scope, rows, is_cached=True)

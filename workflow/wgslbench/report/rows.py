@@ -11,6 +11,7 @@ import duckdb
 
 from wgslbench.kernel.program import Program
 from wgslbench.report.changes import Baseline, Change
+from wgslbench.report.gate import Verdicts
 from wgslbench.stages.builder import Builder
 from wgslbench.stages.results import Results
 from wgslbench.store.measurements import FAILURES
@@ -24,6 +25,7 @@ class Scope:
     filters: dict[str, str]
     preset_size: int
     results: list[Results]
+    against_baseline: Verdicts | None
 
     @property
     def dawn_absence(self) -> str | None:

@@ -47,4 +47,5 @@ def summarise(scope: Scope, rows: list[Row], is_cached: bool) -> str:
         devices = "; ".join(sorted({row.best["device"] for row in rows}))
         limit = "the hardware's least time" if any(row.best["gflops"] for row in rows) else "a copy's time"
         lines.append(f"{over_limit:.2f}x {limit} (geometric mean) on {devices}")
+    lines += scope.against_baseline.lines() if scope.against_baseline else []
     return "\n".join([*lines, f"Report: reports/{scope.preset}.html"])
