@@ -1,6 +1,7 @@
 """Which rows of the history hold for a case as it is now."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -57,7 +58,8 @@ class Results:
         return digest(self.problem_key, programs, self.tuning.by_cold)
 
     def subject(self, point: PointSummary) -> str:
-        return digest(self.problem_key, point.plan, point.status, point.message)
+        # A comment moves the line that a message names, and that is no new result.
+        return digest(self.problem_key, point.plan, point.status, re.sub(r":\d+", "", point.message or ""))
 
     def peer_subject(self, peer: str) -> str:
         return digest(self.problem_key, peer, PEERS[peer].versions)

@@ -40,7 +40,7 @@ def _results(finder: Finder, results: Results) -> Iterator[Row]:
 
 def _located(finder: Finder, results: Results, point: PointSummary, row: Row) -> str | None:
     """A measurement names lines of the plain WGSL. A comment moves their places in the sources, and changes no key."""
-    message: str | None = row["message"]
+    message: str | None = point.message if point.status else row["message"]
     if not (message and results.plans and point.plan and (row["error_step"] is not None or _PLACE.search(message))):
         return message
     program = finder.builder.programs(results.plans)[point.plan]
