@@ -93,7 +93,9 @@ class DeviceInfo:
         """None if the file is absent or damaged: the next run on that device writes it again."""
         try:
             stored = read_json(path)
-            if stored.pop("version") == 1:
+            if (version := stored.pop("version")) not in (1, FORMAT_VERSION):
+                return None
+            if version == 1:
                 stored |= {"runtime": "wgpu", "runtime_version": stored.pop("wgpu")}
             capabilities = {
                 name: tuple(value) if isinstance(value, list) else value
