@@ -150,14 +150,12 @@ def test_a_crash_fails_one_case_and_is_tried_again(project, sabotage, words):
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill -9"])
 def test_an_interrupted_run_resumes_and_leaves_no_worker(project, ending):
-    # The second case to reach its check stays there, and ignores signals as a hung shader does.
+    # The second case stays in its check. It asks `posix`, which is not watched, so that disarming it changes no key.
     stall = """
-    import pathlib, time
-    if pathlib.Path("armed").exists():
-        if pathlib.Path("first").exists() and pathlib.Path("first").read_text() != str(actual["y"].size):
-            pathlib.Path("stalled").touch()
-            time.sleep(600)
-        pathlib.Path("first").write_text(str(actual["y"].size))
+    import posix, time
+    if actual["y"].size == 6 and posix.access("armed", 0):
+        open("stalled", "w").close()
+        time.sleep(600)
     return"""
     project.edit("kernels/double/check.py", "\n    return", stall)
     project.write("armed", "")
@@ -169,7 +167,7 @@ def test_an_interrupted_run_resumes_and_leaves_no_worker(project, ending):
     wait_until(lambda: not workers(project))
 
     (project.root / "armed").unlink()
-    assert project.run().measured == {"stored" if project.read("first") == "100" else "seeded"}
+    assert project.run().measured == {"stored"}
     assert project.sql("SELECT DISTINCT status FROM history") == [("pass",)]
 
 

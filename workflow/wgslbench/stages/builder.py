@@ -87,9 +87,11 @@ class Builder:
         return self._get(Data, "reference", case, key, arguments, effort, _numpy_limit_s(given), blobs)
 
     def sources(self, case: ListedCase, stage: str) -> list[str]:
-        """The files that a stage is known to have read."""
-        traced = self._latest.get((stage, case))
-        return [name for kind, name in (traced.reads if traced else ()) if kind in ("file", "code")]
+        """The files that a stage is known to read."""
+        traced, contract = self._latest.get((stage, case)), self.contract(case, Effort.LOOK)
+        recipes = contract.recipes.values() if stage == "inputs" and isinstance(contract, Contract) else ()
+        read = [name for kind, name in (traced.reads if traced else ()) if kind in ("file", "code")]
+        return [*read, *(str(recipe.file) for recipe in recipes if recipe.file)]
 
     def programs(self, plans: Plans) -> dict[str, Program]:
         return self._read_programs(plans.programs)
