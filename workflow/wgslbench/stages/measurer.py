@@ -192,7 +192,7 @@ def _runnable(points: Sequence[PointSummary]) -> list[str]:
 
 def _time(results: Results, row: Row | None) -> float | None:
     """The time that tuning goes by."""
-    return row["cold_us" if results.tuning.by_cold else "time_us"] if row else None
+    return (results.tuning.by_cold and row["cold_us"]) or row["time_us"] if row else None
 
 
 def _fastest(results: Results, rows: Mapping[str, Row]) -> list[str]:
