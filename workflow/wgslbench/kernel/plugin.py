@@ -15,7 +15,7 @@ from wgslbench.errors import UserError, describe, unknown
 from wgslbench.kernel.capabilities import Capabilities
 from wgslbench.kernel.check import Verdict, compare_all
 from wgslbench.kernel.op import Op, Problem, Tensors
-from wgslbench.kernel.plan import Route
+from wgslbench.kernel.plan import Route, Value
 from wgslbench.kernel.profile import Profile, load_profile
 from wgslbench.kernel.render import Renderer
 
@@ -100,7 +100,7 @@ class Kernel:
         return list(self.module("plan").ROUTES)
 
     @property
-    def tunables(self) -> Mapping[str, Sequence[int]]:
+    def tunables(self) -> Mapping[str, Sequence[Value]]:
         """Every tunable, with the values to try. One without values is tried only where a case file asks."""
         return dict(getattr(self.module("plan"), "TUNABLES", {}))
 

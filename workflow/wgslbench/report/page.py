@@ -108,7 +108,7 @@ def _effects(rows: list[Row]) -> dict[str, dict[str, float | None]]:
         times: dict[str, dict[Any, float]] = defaultdict(dict)
         for point in sorted((point for point in row.points if point["time_us"]), key=lambda point: -point["time_us"]):
             for name, value in json.loads(point["point"]).items():
-                times[name][value] = point["time_us"]
+                times[name][value if isinstance(value, str) else json.dumps(value)] = point["time_us"]
         for name, by_value in times.items():
             for value, time_us in by_value.items() if len(by_value) > 1 else ():
                 ratios[name][value].append(time_us / min(by_value.values()))
