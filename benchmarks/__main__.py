@@ -4,20 +4,25 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import edit_loop, repeatability, speed
+from benchmarks import edit_loop, repeatability, runtimes, search, speed
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 # Each takes an empty folder and gives Markdown.
 SECTIONS: dict[str, Callable[[Path], str]] = {
     "main": speed.main_suite,
+    "models": speed.models,
     "new-shapes": speed.new_shapes,
     "unfriendly": speed.unfriendly_data,
     "repeatability": repeatability.measure_twice,
+    "dawn": runtimes.dawn_against_wgpu,
+    "search": search.matmul,
+    "gate": repeatability.gate,
+    "library-call": runtimes.library_call,
     "edit-loop": edit_loop.edits,
-    "tenfold": edit_loop.tenfold,
+    "many-cases": edit_loop.many_cases,
     "memory": edit_loop.memory,
 }
-ON_THE_GPU = ["main", "new-shapes", "unfriendly", "repeatability"]
+ON_THE_GPU = ["main", "models", "new-shapes", "unfriendly", "repeatability", "dawn", "search", "gate"]
 
 
 def main() -> None:

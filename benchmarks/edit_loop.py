@@ -1,83 +1,91 @@
-"""How long the smoke preset takes: cold, with nothing to do, and after an edit. And how much memory a run takes."""
+"""How long the smoke preset takes, beside the last release. How a run grows with its cases, and its memory."""
 
 import os
 import re
+import shutil
 import statistics
+import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
-from unittest.mock import patch
 
 import psutil
 from wgslbench.commands.figures import table
 
 from benchmarks.workspace import Workspace, succeed
 
-# The driver caches machine code, so an edit must change that, though not the answer.
-HARMLESS_EDIT = r"\1    if group.z == %du {\n        return;\n    }\n"
+LAST_RELEASE = ("0.2.0", "c4838c0")
 EDITS = 3
 LARGEST_CASE = "argmax-lastaxis-f32-4096x50257"
 
 
-def _fresh(folder: Path) -> Workspace:
-    os.environ["MESA_SHADER_CACHE_DIR"] = str(folder / "driver-cache")
-    return Workspace(folder)
+def _released(folder: Path) -> Workspace:
+    subprocess.run(["git", "clone", "--quiet", "--no-checkout", Path(__file__).parents[1], folder / "code"], check=True)
+    subprocess.run(["git", "checkout", "--quiet", LAST_RELEASE[1]], cwd=folder / "code", check=True)
+    return Workspace(folder / "workspace", PYTHONPATH=str(folder / "code" / "workflow"))
 
 
-def _smoke(workspace: Workspace) -> float:
-    return workspace.run("smoke", cores="1")
+def _until_report(workspace: Workspace) -> float:
+    start = time.time()
+    workspace.run("smoke", cores="1")
+    return (workspace.folder / "reports" / "smoke.html").stat().st_mtime - start
 
 
-def _after_an_edit(workspace: Workspace, shader: Path, number: int) -> tuple[float, float]:
-    """The seconds in all, and those that the kernels took to compile and to run."""
-    shader.write_text(re.sub(r"(?s)(@compute.*?\) \{\n)", HARMLESS_EDIT % (number + 1), shader.read_text(), count=1))
-    log = workspace.folder / "kernel-seconds"
-    log.write_text("")
-    with patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parent / "timers"), KERNEL_SECONDS=str(log)):
-        return _smoke(workspace), sum(map(float, log.read_text().split()))
+def _most_used(workspace: Workspace) -> dict[str, Path]:
+    """For each op, the shader with an entry point that most of its plans use."""
+    files = workspace.folder.glob("kernels/*/*.wgsl")
+    mains = [path.relative_to(workspace.folder).as_posix() for path in files if "@compute" in path.read_text()]
+    rows = workspace.rows(f"""
+        SELECT op, mode(shader) FROM (SELECT op, unnest(shaders) AS shader FROM results)
+        WHERE shader IN {mains} GROUP BY op ORDER BY op
+    """)
+    return {op: workspace.folder / shader for op, shader in rows}
 
 
-def _beyond(seconds: tuple[float, float]) -> float:
-    return seconds[0] - seconds[1]
-
-
-def _cold_and_idle(workspace: Workspace) -> list[tuple[str, float]]:
-    return [("Cold", _smoke(workspace)), ("Nothing to do", statistics.median(_smoke(workspace) for _ in range(5)))]
+def _after_an_edit(workspace: Workspace, shader: Path, number: int) -> float:
+    """The driver caches machine code, so the edit must change that, though not the answer."""
+    text = shader.read_text()
+    group = next(iter(re.findall(r"@builtin\(workgroup_id\) (\w+)", text)), "group")
+    shader.write_text(re.sub(r"(?s)(@compute.*?\) \{\n)", rf"\1if {group}.z == {number + 1}u {{ return; }}\n", text))
+    return _until_report(workspace)
 
 
 def edits(folder: Path) -> str:
-    workspace = _fresh(folder)
-    rows: list[tuple[Any, ...]] = [(*row, None, None) for row in _cold_and_idle(workspace)]
-    mains = [
-        path.relative_to(folder).as_posix()
-        for path in folder.glob("kernels/*/*.wgsl")
-        if "@compute" in path.read_text()
-    ]
-    most_used = f"""
-        SELECT op, mode(shader) FROM (SELECT op, unnest(shaders) AS shader FROM results)
-        WHERE shader IN {mains} GROUP BY op ORDER BY op
-    """
-    for op, shader in workspace.rows(most_used):
-        times = sorted((_after_an_edit(workspace, folder / shader, number) for number in range(EDITS)), key=_beyond)
-        middle = times[EDITS // 2]
-        rows.append((f"After an edit to {op}'s most used shader, `{shader}`", *middle, _beyond(middle)))
-    header = ["Smoke run", "Seconds", "The kernels' own", "Beyond that"]
-    return f"On {os.cpu_count()} cores with {workspace.device()}.\n\n" + table(header, rows)
+    """The two take turns, so that a busy machine hits them alike."""
+    both = [_released(folder / "released"), Workspace(folder / "now")]
+    rows = [("Cold", [side.run("smoke", cores="1") for side in both])]
+    idle = [[side.run("smoke", cores="1") for side in both] for _ in range(5)]
+    rows.append(("Nothing to do", [statistics.median(times) for times in zip(*idle, strict=True)]))
+    shaders = {side: _most_used(side) for side in both}
+    for op in shaders[both[1]]:
+        turns = [[_after_an_edit(side, shaders[side][op], number) for side in both] for number in range(EDITS)]
+        medians = [statistics.median(times) for times in zip(*turns, strict=True)]
+        rows.append((f"Until the report, after an edit to {op}'s most used shader", medians))
+    header = ["Smoke run", f"{LAST_RELEASE[0]}, seconds", "Now, seconds"]
+    return f"On {os.cpu_count()} cores with {both[1].device()}.\n\n" + table(
+        header, [(name, *times) for name, times in rows]
+    )
 
 
-def tenfold(folder: Path) -> str:
-    workspace = _fresh(folder)
-    for path in folder.glob("cases/*.json"):
-        copies = [
-            case | {"name": f"{case['name']}-{copy}"} for case in workspace.cases(path.stem) for copy in range(10)
-        ]
-        workspace.write_cases(path.name, copies)
-    return table(["With each case ten times", "Seconds"], _cold_and_idle(workspace))
+def many_cases(folder: Path) -> str:
+    """Each case has a size, and so a shader, of its own."""
+    rows = []
+    for count in (200, 2000):
+        workspace = Workspace(folder / str(count))
+        shutil.rmtree(workspace.folder / "cases")
+        workspace.command("new", "Tiny")
+        sizes = range(1, count + 1)
+        cases = (
+            {"name": str(size), "preset": "smoke", "inputs": {"x": {"shape": [size], "dtype": "float32"}}}
+            for size in sizes
+        )
+        workspace.write_cases("own/tiny.json", cases, tunableSpace={"WORKGROUP_SIZE": [256]})
+        rows.append((f"{count:,}", workspace.run("smoke", cores="1"), workspace.run("smoke", cores="1")))
+    return table(["Tiny cases", "Cold, seconds", "Nothing to do, seconds"], rows)
 
 
 def memory(folder: Path) -> str:
-    process, peak = _fresh(folder).start("stress", f"cases={LARGEST_CASE}", cores="1"), 0
+    process, peak = Workspace(folder).start("stress", f"cases={LARGEST_CASE}", cores="1"), 0
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
             parent = psutil.Process(process.pid)

@@ -1,6 +1,7 @@
 """Throwaway workspaces, and the commands in them."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -9,18 +10,24 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
-from wgslbench.commands.create import init
 
 
 class Workspace:
-    def __init__(self, folder: Path) -> None:
-        init(folder)
+    def __init__(self, folder: Path, **variables: str) -> None:
+        """`variables` are set for its commands."""
+        folder.mkdir(parents=True)
         self.folder = folder
+        self._environment = os.environ | {"MESA_SHADER_CACHE_DIR": str(folder.absolute() / "driver-cache"), **variables}
+        self.command("init", ".")
+
+    def command(self, *arguments: str) -> str:
+        command = [sys.executable, "-m", "wgslbench", *arguments]
+        return subprocess.check_output(command, cwd=self.folder, env=self._environment, text=True)
 
     def start(self, preset: str, *config: str, cores: str = "all") -> "subprocess.Popen[bytes]":
         settings = ["--config", *config] if config else []
         command = [sys.executable, "-m", "snakemake", "--cores", cores, f"reports/{preset}.html", *settings]
-        return subprocess.Popen(command, cwd=self.folder)
+        return subprocess.Popen(command, cwd=self.folder, env=self._environment)
 
     def run(self, preset: str, *config: str, cores: str = "all") -> float:
         """The seconds that it took."""
@@ -29,8 +36,7 @@ class Workspace:
         return time.perf_counter() - start
 
     def figures(self, suite: str) -> str:
-        command = [sys.executable, "-m", "wgslbench", "figures", "--suite", suite]
-        return subprocess.run(command, cwd=self.folder, stdout=subprocess.PIPE, text=True, check=True).stdout
+        return self.command("figures", "--suite", suite)
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         with duckdb.connect(self.folder / "artifacts" / "results.duckdb", read_only=True) as connection:
