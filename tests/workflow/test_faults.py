@@ -109,6 +109,11 @@ def test_a_broken_op_that_is_not_selected_disturbs_nothing(project, file, text):
     assert file in project.run("timeout=4", expect=1).output
 
 
+def test_what_a_reference_prints_is_shown(project):
+    project.edit("kernels/double/reference.py", "    return", "    print('size', inputs['x'].size)\n    return")
+    assert "size 100\n" in project.run().output
+
+
 def test_a_hanging_point_leaves_the_cases_others_their_results(project):
     project.edit(
         "kernels/double/twice.wgsl", "return 2.0 * value;", HANG.replace("COUNT == 6u", "WORKGROUP_SIZE == 32u")

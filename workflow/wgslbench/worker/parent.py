@@ -49,16 +49,17 @@ class WorkerLost(Exception):
 
 
 class Worker:
-    """Runs one call at a time. Its output is shown only if it dies."""
+    """Runs one call at a time. Its output is shown only if it dies, unless it `shows_output`."""
 
-    def __init__(self, preload: str = "wgslbench") -> None:
+    def __init__(self, preload: str = "wgslbench", shows_output: bool = False) -> None:
         """`preload` is a module for it to import while the parent gets ready."""
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._shows_output = shows_output
         self._connection, theirs = Pipe()
         with theirs:
             self._process = subprocess.Popen(
                 # -P keeps the workspace's folders from shadowing installed packages.
-                [sys.executable, "-P", "-c", _SERVE, str(theirs.fileno()), preload],
+                [sys.executable, "-P", "-u", "-c", _SERVE, str(theirs.fileno()), preload],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=self._output,
@@ -85,6 +86,8 @@ class Worker:
                     continue
                 kind, content = self._connection.recv()
                 if kind == "result":
+                    if self._shows_output:
+                        print(self._last_output(), end="", file=sys.stderr)
                     return content
                 if kind == "refusal":
                     raise (WriteError if content[0] else UserError)(content[1])

@@ -9,7 +9,8 @@ from wgslbench.worker.parent import Worker, WorkerLost
 class WorkerSlot:
     """Holds at most one worker, so that no library's context is open while another is timed."""
 
-    def __init__(self) -> None:
+    def __init__(self, shows_output: bool = False) -> None:
+        self._shows_output = shows_output
         self._module: str | None = None
         self._worker: Worker | None = None
         self._in_use = threading.Lock()
@@ -20,7 +21,7 @@ class WorkerSlot:
         if not (self._worker and self._worker.alive and module == self._module):
             if self._worker:
                 self._worker.stop()
-            self._module, self._worker = module, Worker(module)
+            self._module, self._worker = module, Worker(module, self._shows_output)
         return self._worker
 
     def call(self, timeout_s: float, function: str, *arguments: Any) -> Any:
@@ -46,10 +47,10 @@ class WorkerSlot:
 
 
 class WorkerPool:
-    """A slot for each thread that calls at the same time."""
+    """A slot for each thread that calls at the same time. They run users' code, so what they print is shown."""
 
     def __init__(self) -> None:
-        self._slots = [WorkerSlot()]
+        self._slots = [WorkerSlot(shows_output=True)]
         self._idle = list(self._slots)
         self._choosing = threading.Lock()
         self._closed = False
@@ -62,7 +63,7 @@ class WorkerPool:
             if self._closed:
                 raise KeyboardInterrupt
             if not self._idle:
-                self._slots.append(WorkerSlot())
+                self._slots.append(WorkerSlot(shows_output=True))
                 self._idle.append(self._slots[-1])
             slot = self._idle.pop()
         try:
