@@ -32,6 +32,8 @@ def test_query_formats(project):
         "text": 'a,"[b]',
         "far": "inf",
     }
+    formulas = "SELECT '=1+1' AS \"@a\", ' -2' AS b, -3 AS c"
+    assert project.cli("query", formulas, "--format", "csv") == "'@a,b,c\n'=1+1,' -2,-3\n"
     assert "read-only" in project.cli("query", "DROP TABLE results", expect=1)
 
 

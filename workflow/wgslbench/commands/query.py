@@ -14,6 +14,8 @@ from rich.text import Text
 from wgslbench.errors import UserError
 from wgslbench.locations import require_workspace
 
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
 
 def connect() -> duckdb.DuckDBPyConnection:
     path = require_workspace() / "artifacts" / "results.duckdb"
@@ -33,7 +35,7 @@ def query(sql: str, style: str) -> None:
     except duckdb.Error as error:
         raise UserError(str(error)) from error
     if style == "csv":
-        csv.writer(sys.stdout, lineterminator="\n").writerows([columns, *rows])
+        csv.writer(sys.stdout, lineterminator="\n").writerows(map(_for_spreadsheets, row) for row in (columns, *rows))
     elif style == "json":
         if len(set(columns)) < len(columns):
             raise UserError("JSON needs a different name for each column: rename them with AS")
@@ -45,6 +47,14 @@ def query(sql: str, style: str) -> None:
             table.add_row(*(Text(_for_reading(value)) for value in row))
         # A pipe has no width to fit.
         Console(width=None if sys.stdout.isatty() else 10**6).print(table)
+
+
+def _for_spreadsheets(value: Any) -> Any:
+    """They run text that looks like a formula, unless an apostrophe leads it."""
+    is_formula = isinstance(value, str) and (
+        value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r"))
+    )
+    return f"'{value}" if is_formula else value
 
 
 def _for_json(value: Any) -> Any:
