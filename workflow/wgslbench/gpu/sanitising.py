@@ -25,7 +25,7 @@ class Sanitiser:
 
     def __init__(self, device: Device, problem: Problem, program: Program, *, thorough: bool = False) -> None:
         self._device, self._problem, self._program, self._thorough = device, problem, program, thorough
-        self._findings, self._must_repeat = Findings(), False
+        self.findings, self._must_repeat = Findings(), False
 
     def steps(self) -> list[Step]:
         """To compile ahead."""
@@ -35,11 +35,11 @@ class Sanitiser:
         """`check` judges what a run leaves in `buffers`. `known` is what was wrong with the program's own answer."""
         for poison in POISONS:
             verdict = check(partial(self._run, buffers, poison))
-            while self._must_repeat and not self._findings.faults:
+            while self._must_repeat and not self.findings.faults:
                 verdict = check(partial(self._run, buffers, poison))
-            if known or verdict.fault or self._findings.faults or not self._findings.stray_loads:
+            if known or verdict.fault or self.findings.faults or not self.findings.stray_loads:
                 break
-        found = self._findings
+        found = self.findings
         if found.faults:
             return "; ".join(filter(None, [*list(dict.fromkeys(found.faults))[:MAX_FINDINGS], known]))
         if not (known or verdict.fault):
@@ -66,14 +66,14 @@ class Sanitiser:
 
     def _run(self, buffers: Mapping[str, Buffer], poison: int) -> None:
         device, log = self._device, _log_of(self._device)
-        self._findings, self._must_repeat = Findings(), False
+        self.findings, self._must_repeat = Findings(), False
         for step in self._steps:
             data = None
             if lodged := step.lodged:
                 data = device.read_all(buffers[lodged.buffer], lodged.offset + lodged.size)[lodged.offset :]
             device.write(log, [step.blank_log(data)])
             Runnable(device, Program((step.step(poison),), {}), {**buffers, LOG: log}).submit()
-            self._must_repeat |= step.read(partial(device.read_all, log), self._findings)
+            self._must_repeat |= step.read(partial(device.read_all, log), self.findings)
 
 
 @cache
