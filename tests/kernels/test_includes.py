@@ -1,5 +1,7 @@
 """The includes of kernels/common, each in a small shader of its own."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from wgslbench.gpu.device import open_device
@@ -9,6 +11,7 @@ from wgslbench.kernel.dtypes import NUMBERS
 from wgslbench.kernel.link import link
 from wgslbench.kernel.render import Renderer
 
+from kernels.common.halves import with_halves
 from kernels.common.keys import key_constants
 from tests.support import ROOT
 
@@ -28,12 +31,14 @@ fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
 """
 
 
-def run(folder, x, head, body, dtype=None, without=frozenset(), **constants):
+def run(folder, x, head, body, dtype=None, without=frozenset(), binding_bytes=2**20, **constants):
     (path := folder / "a.wgsl").write_text(SHADER % (head, body))
     device = open_device("", without)
     problem = Problem({"x": TensorType(x.shape, x.dtype.name)}, {}, {"y": TensorType(x.shape, dtype or x.dtype.name)})
-    plan = Plan([Dispatch(path, {"block": 1}, {"WORKGROUP_SIZE": THREADS, "VECTOR": x.size // THREADS} | constants)])
-    program = link(plan, problem, device.info.capabilities, Renderer(ROOT / "kernels"), "common")
+    capabilities = replace(device.info.capabilities, max_binding_bytes=binding_bytes)
+    dispatch = Dispatch(path, {"block": 1}, {"WORKGROUP_SIZE": THREADS, "VECTOR": x.size // THREADS} | constants)
+    plan = Plan([with_halves(dispatch, problem.inputs | problem.outputs, capabilities)])
+    program = link(plan, problem, capabilities, Renderer(ROOT / "kernels"), "common")
     return execute(device, program, problem, {"x": x})["y"]
 
 
@@ -71,3 +76,10 @@ def test_every_thread_gets_the_sum_of_its_set(tmp_path, threads, stride, without
     body = "store_y(thread, total(load_x(thread), thread, lanes_of(group)));"
     y = run(tmp_path, x, head, body, without=without, WORKGROUP_SIZE=size)
     assert (y[:size].reshape(-1, threads, stride) == x[:size].reshape(-1, threads, stride).sum(1, keepdims=True)).all()
+
+
+@pytest.mark.parametrize(("dtype", "vector"), [("int16", 1), ("uint8", 4), ("int32", 4)])
+def test_a_tensor_of_two_bindings_is_bound_in_halves(tmp_path, dtype, vector):
+    x = (np.arange(THREADS * vector) * 77_777).astype(dtype)
+    body = "store_y_vector(thread, load_x_vector(WORKGROUP_SIZE - 1u - thread));"
+    assert (run(tmp_path, x, "", body, binding_bytes=x.nbytes // 2) == x.reshape(-1, vector)[::-1].ravel()).all()
