@@ -20,17 +20,25 @@ fn is_past_grid(group: vec3<u32>) -> bool {
     return IS_FOLDED && group_number(group) >= sizes.grid_count;
 }
 
+// Takes a coordinate off `rest`. A general shader divides slowly, so it does so only where it must.
+fn next_digit(rest: ptr<function, u32>, extent: u32, is_last: bool) -> u32 {
+    let number = *rest;
+    if extent == 1u {
+        return 0u;
+    }
+    if is_last || extent == sizes.grid_count {
+        *rest = 0u;
+        return number;
+    }
+    *rest = number / extent;
+    return number - *rest * extent;
+}
+
 fn numbered_cell(number: u32) -> Cell {
     var cell = Cell();
     var rest = number;
 # for axis in grid_axes
-#   if not loop.last
-    cell.{{ axis }} = sizes.grid_start_{{ axis }} + rest % sizes.grid_extent_{{ axis }};
-    rest /= sizes.grid_extent_{{ axis }};
-#   else
-    // For a fixed shape, the `select` shows the driver that an axis of one cell is constant.
-    cell.{{ axis }} = sizes.grid_start_{{ axis }} + select(rest, 0u, sizes.grid_extent_{{ axis }} == 1u);
-#   endif
+    cell.{{ axis }} = sizes.grid_start_{{ axis }} + next_digit(&rest, sizes.grid_extent_{{ axis }}, {{ loop.last | lower }});
 # endfor
     return cell;
 }
