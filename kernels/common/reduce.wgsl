@@ -90,3 +90,21 @@ fn {{ name }}(own: {{ type }}, thread: u32, lanes: u32) -> {{ type }} {
 }
 #   endif
 # endmacro
+
+// For rows.wgsl: the same over the threads of a row, on an array with a `scalar` for each of a thread's rows.
+# macro row_reduction(name, scalar, combine)
+#   set type = scalar if ROWS_PER_THREAD == 1 else "vec%d<%s>" % (ROWS_PER_THREAD, scalar)
+{{ reduction(name ~ "_together", type, combine, THREADS_PER_ROW, COLUMNS) }}
+fn {{ name }}(own: array<{{ scalar }}, ROWS_PER_THREAD>, thread: u32, lanes: u32) -> array<{{ scalar }}, ROWS_PER_THREAD> {
+    var values = vec4<{{ scalar }}>();
+    var results = own;
+    @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
+        values[row] = own[row];
+    }
+    let reduced = {{ name }}_together(values.{{ "xyzw"[:ROWS_PER_THREAD] }}, thread, lanes);
+    @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
+        results[row] = reduced{% if ROWS_PER_THREAD > 1 %}[row]{% endif %};
+    }
+    return results;
+}
+# endmacro
