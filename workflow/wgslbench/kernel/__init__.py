@@ -7,6 +7,7 @@ from wgslbench.kernel.dtypes import FLOATS, NUMBERS, Array, TensorType
 from wgslbench.kernel.op import Op, Problem, Tensors
 from wgslbench.kernel.plan import Dispatch, Plan, Point, Reach, Route, ceil_div
 from wgslbench.kernel.profile import Profile
+from wgslbench.kernel.symbolic import varies
 from wgslbench.kernel.windows import WINDOW_SLACK_BYTES, padded
 
 __all__ = [
@@ -32,4 +33,5 @@ __all__ = [
     "compare",
     "compare_all",
     "padded",
+    "varies",
 ]
