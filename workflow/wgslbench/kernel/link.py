@@ -2,11 +2,12 @@
 
 import itertools
 import math
-import numbers
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path, PurePosixPath
+from types import SimpleNamespace
 from typing import Any
 
 from wgslbench import wgsl
@@ -19,7 +20,9 @@ from wgslbench.kernel.plan import Dispatch, Plan, ceil_div
 from wgslbench.kernel.program import Binding, Program, Shader, Step, Uniform, buffer_bytes
 from wgslbench.kernel.render import Renderer
 from wgslbench.kernel.sizes import SIZES, declare, used_sizes
-from wgslbench.kernel.windows import padded, too_large, whole_vectors, windows
+from wgslbench.kernel.symbolic import least, most, plain, whole
+from wgslbench.kernel.templates import render
+from wgslbench.kernel.windows import Span, Window, padded, too_large, whole_vectors, windows
 
 _CLEAR = Path(__file__).with_name("clear.wgsl")
 _CLEAR_THREADS, _CLEAR_BYTES_PER_THREAD = 256, 16
@@ -28,12 +31,14 @@ _CLEAR_THREADS, _CLEAR_BYTES_PER_THREAD = 256, 16
 @dataclass(frozen=True)
 class _Launch:
     workgroups: tuple[int, int, int]
-    spans: Mapping[str, range]
+    spans: Mapping[str, Span]
     """The bytes that are bound, for each variable whose buffer is bound in windows."""
     variables: Mapping[str, Any]
     """What templates know of it."""
     sizes: Mapping[str, int]
     """Its own members of `sizes`."""
+    numbers: Callable[[], Any] | None = None
+    """Makes the template variable `launch`. A shader that reads it serves one shape."""
 
 
 def link(plan: Plan, problem: Problem, capabilities: Capabilities, renderer: Renderer, folder: str) -> Program:
@@ -41,7 +46,7 @@ def link(plan: Plan, problem: Problem, capabilities: Capabilities, renderer: Ren
     tensors = problem.inputs | problem.outputs
     for name in tensors.keys() & plan.scratch.keys():
         raise UserError(f"scratch: the op has a tensor named {name!r}")
-    scratch = {name: TensorType(tuple(map(int, item.shape)), item.dtype) for name, item in plan.scratch.items()}
+    scratch = {name: TensorType(tuple(map(whole, item.shape)), item.dtype) for name, item in plan.scratch.items()}
     for name, tensor in (buffers := tensors | scratch).items():
         if (needed := padded(tensor.nbytes)) > (limit := capabilities.max_buffer_bytes):
             raise Unsupported(f"needs {needed:,} bytes in {name}; maxBufferSize is {limit:,}")
@@ -76,7 +81,7 @@ def refuse_textures(entry: wgsl.EntryPoint) -> None:
 def _clearing(name: str, writable: Mapping[str, TensorType], device: Capabilities) -> Dispatch:
     if name not in writable:
         raise UserError(f"cleared: {unknown('output or scratch', name, writable)}")
-    count = min(ceil_div(writable[name].nbytes, _CLEAR_THREADS * _CLEAR_BYTES_PER_THREAD), device.max_workgroups)
+    count = least(ceil_div(writable[name].nbytes, _CLEAR_THREADS * _CLEAR_BYTES_PER_THREAD), device.max_workgroups)
     return Dispatch(_CLEAR, constants={"WORKGROUP_SIZE": _CLEAR_THREADS}, aliases={"words": name}, workgroups=count)
 
 
@@ -95,8 +100,8 @@ class _Linker:
         dispatch = self._dispatch
         try:
             for launch in self._launches():
-                variables = {"device": self._device, "tensors": self._tensors, **launch.variables, **dispatch.constants}
-                with located(shader := renderer.shader(file, variables, dispatch.defines)):
+                shader = render(renderer, file, dispatch, self._device, self._tensors, launch.variables, launch.numbers)
+                with located(shader):
                     sizes = used_sizes(shader, dispatch.sizes, launch.sizes)
                     step = self._step(declare(shader, sizes, self._is_general), launch, sizes)
                 yield step
@@ -123,30 +128,32 @@ class _Linker:
 
     def _folded(self) -> Iterator[_Launch]:
         for window in windows(self._dispatch, self._tensors, self._device.max_binding_bytes):
-            count = math.prod(len(cells) for cells in window.grid.values())
-            height = ceil_div(count, self._device.max_workgroups)
+            count = math.prod(cells.size for cells in window.grid.values())
+            is_folded = count > self._device.max_workgroups
+            height = ceil_div(count, self._device.max_workgroups) if is_folded else 1
             width = ceil_div(count, height)
-            offsets = {name: window.spans[name].start if name in window.spans else 0 for name in self._tensors}
-            launch = {"cells": window.grid, "count": count, "width": width, "height": height, "offsets": offsets}
-            variables = {
-                "launch": launch,
-                "grid_axes": tuple(window.grid),
-                "IS_FOLDED": height > 1,
-                "IS_WINDOWED": bool(window.spans),
-            }
+            variables = {"grid_axes": tuple(window.grid), "IS_FOLDED": is_folded, "IS_WINDOWED": bool(window.spans)}
             sizes = {"grid_count": count, "grid_width": width, **self._offsets(window.spans)}
             for axis, cells in window.grid.items():
-                sizes |= {f"grid_extent_{axis}": len(cells), f"grid_start_{axis}": cells.start}
-            yield _Launch((width, height, 1), window.spans, variables, sizes)
+                sizes |= {f"grid_extent_{axis}": cells.size, f"grid_start_{axis}": cells.start}
+            yield _Launch(
+                (width, height, 1), window.spans, variables, sizes, partial(self._numbers, window, width, height)
+            )
 
-    def _offsets(self, spans: Mapping[str, range]) -> dict[str, int]:
+    def _numbers(self, window: Window, width: int, height: int) -> SimpleNamespace:
+        cells = {axis: range(span.start, span.start + span.size) for axis, span in window.grid.items()}
+        offsets = {name: window.spans[name].start if name in window.spans else 0 for name in self._tensors}
+        count = math.prod(map(len, cells.values()))
+        return SimpleNamespace(cells=cells, count=count, width=width, height=height, offsets=offsets)
+
+    def _offsets(self, spans: Mapping[str, Span]) -> dict[str, int]:
         """In words, since the bytes may be more than a u32 holds."""
         return {f"word_offset_{name}": spans[name].start // 4 if name in spans else 0 for name in self._tensors}
 
     def _step(self, shader: Shader, launch: _Launch, sizes: Mapping[str, int]) -> Step:
         module = wgsl.parse(shader.code)
         overrides = self._overrides(module)
-        entry = module.entry_point(self._dispatch.entry_point, overrides)
+        entry = _entry_point(module, self._dispatch.entry_point, tuple(overrides.items()))
         refuse_textures(entry)
         check_limits(entry, launch.workgroups, self._device)
         storage = [variable for variable in entry.resources if variable.space == "storage"]
@@ -168,7 +175,7 @@ class _Linker:
             if name not in module.overrides:
                 raise wgsl.WgslError(f"overrides: {unknown('override', name, module.overrides)}")
             given[module.overrides[name].key] = values.override(module.overrides[name], value)
-        for name, item in module.entry_point(self._dispatch.entry_point).overrides.items():
+        for name, item in _entry_point(module, self._dispatch.entry_point, ()).overrides.items():
             if not item.has_default and item.key not in given:
                 raise wgsl.WgslError(f"overrides: no value for {name}, which has no default", item.line)
         return given
@@ -195,31 +202,39 @@ class _Linker:
             )
             raise wgsl.WgslError(cause, variable.line)
         span = launch.spans.get(variable.name) or self._whole(variable, self._buffers[buffer])
-        if len(span) < variable.type.size:
+        if span.size < variable.type.size:
             sizes = f"{variable.type.size:,} bytes, and {buffer} has {self._buffers[buffer].nbytes:,}"
             raise wgsl.WgslError(f"`{variable.name}` takes {sizes}", variable.line)
-        return Binding(variable.binding, buffer, span.start, len(span), variable.writable, variable.group)
+        return Binding(variable.binding, buffer, span.start, span.size, variable.writable, variable.group)
 
-    def _whole(self, variable: wgsl.Resource, tensor: TensorType) -> range:
+    def _whole(self, variable: wgsl.Resource, tensor: TensorType) -> Span:
         limit = self._device.max_binding_bytes
         if padded(tensor.nbytes) > limit:
             raise too_large(variable.name, tensor.nbytes, limit)
         if variable.measures_length:
             # A binding holds whole words, and at least one element.
-            return range(ceil_div(max(tensor.nbytes, min(variable.type.size, padded(tensor.nbytes))), 4) * 4)
-        return range(min(buffer_bytes(tensor, self._device), whole_vectors(limit)))
+            return Span(0, ceil_div(most(tensor.nbytes, least(variable.type.size, padded(tensor.nbytes))), 4) * 4)
+        return Span(0, least(buffer_bytes(tensor, self._device), whole_vectors(limit)))
+
+
+@lru_cache(maxsize=512)
+def _entry_point(module: wgsl.Module, name: str | None, overrides: tuple[tuple[str, float], ...]) -> wgsl.EntryPoint:
+    """It keeps what it has worked out, which the next shape then need not."""
+    return module.entry_point(name, dict(overrides))
 
 
 def _count(given: Any) -> int:
-    if not isinstance(given, numbers.Integral) or int(given) < 0:
+    if not isinstance(plain(given), int) or given < 0:
         raise wgsl.WgslError(f"{given!r} is no count of workgroups")
-    return int(given)
+    return whole(given)
 
 
 def _refuse_shared_writes(bindings: Mapping[wgsl.Resource, Binding]) -> None:
     """wgpu would run it, and browsers do not."""
     for (one, first), (other, second) in itertools.combinations(bindings.items(), 2):
+        if first.buffer != second.buffer:
+            continue
         overlap = first.offset < second.offset + second.size and second.offset < first.offset + first.size
-        if first.buffer == second.buffer and (first.writable != second.writable or (first.writable and overlap)):
+        if first.writable != second.writable or (first.writable and overlap):
             cause = f"`{one.name}` and `{other.name}` both bind {first.buffer}, which WebGPU allows only for reading"
             raise wgsl.WgslError(cause, other.line)

@@ -12,6 +12,7 @@ from wgslbench.kernel.dtypes import DTYPES as DTYPES
 from wgslbench.kernel.dtypes import NARROWED, whole_range
 from wgslbench.kernel.dtypes import Array as Array
 from wgslbench.kernel.dtypes import TensorType as TensorType
+from wgslbench.kernel.symbolic import most, varies, whole
 
 Tensors = Mapping[str, Array]
 
@@ -150,7 +151,7 @@ class Op:
                 raise InvalidProblem(
                     f"outputs.{name}", "an input has this name; give the output its own, and use in_place"
                 )
-            outputs[name] = TensorType(tuple(map(int, tensor.shape)), np.dtype(tensor.dtype).name)
+            outputs[name] = TensorType(tuple(map(whole, tensor.shape)), np.dtype(tensor.dtype).name)
             _check_shape(f"outputs.{name}.shape", outputs[name].shape)
         for keyword, names in (("in_place", self.in_place), ("carries", self.carries), ("wide", self.wide)):
             known = [*outputs, *self.optional, *([*self.inputs, *problem.inputs] if keyword == "wide" else [])]
@@ -183,7 +184,7 @@ def to_device_type(name: str, array: Array, dtype: str | None = None) -> Array:
 def _check_shape(field: str, shape: tuple[int, ...]) -> None:
     if len(shape) > MAX_RANK:
         raise InvalidProblem(field, f"rank {len(shape)} is over the limit of {MAX_RANK}")
-    if math.prod(max(extent, 1) for extent in shape) > MAX_ELEMENTS:
+    if math.prod(most(extent, 1) for extent in shape) > MAX_ELEMENTS:
         raise InvalidProblem(field, f"over the limit of {MAX_ELEMENTS:,} elements")
 
 
@@ -213,12 +214,12 @@ def _typed(name: str, value: Any, example: Any) -> Any:
             return plain
     elif isinstance(example, float):
         expected = "a number"
-        if isinstance(plain, int | float):
-            return float(plain)
+        if isinstance(plain, int | float) or varies(plain):
+            return plain * 1.0
     else:
         expected = "an integer"
         # ONNX gives run-time scalars as tensors of one element.
         plain = value.item() if isinstance(value, np.ndarray) and value.size == 1 else plain
-        if isinstance(plain, int) or (isinstance(plain, float) and plain.is_integer()):
-            return int(plain)
+        if isinstance(plain, int) or varies(plain) or (isinstance(plain, float) and plain.is_integer()):
+            return whole(plain)
     raise InvalidProblem(f"attrs.{name}", f"must be {expected}, not {value!r}")

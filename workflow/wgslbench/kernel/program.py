@@ -7,6 +7,7 @@ import xxhash
 
 from wgslbench.kernel.capabilities import Capabilities
 from wgslbench.kernel.op import TensorType
+from wgslbench.kernel.symbolic import least
 from wgslbench.kernel.windows import padded, whole_vectors
 
 # Bound after each buffer's data, so that a write past the end lands where the checker sees it.
@@ -86,4 +87,4 @@ class Program:
 
 def buffer_bytes(tensor: TensorType, capabilities: Capabilities) -> int:
     """What to allocate for a tensor: its data, padding and guard."""
-    return min(padded(tensor.nbytes) + GUARD_BYTES, whole_vectors(capabilities.max_buffer_bytes))
+    return least(padded(tensor.nbytes) + GUARD_BYTES, whole_vectors(capabilities.max_buffer_bytes))

@@ -1,7 +1,6 @@
 """Declare `sizes` for a shader: as a constant for a fixed shape, and as a uniform for a range."""
 
 import itertools
-import numbers
 import re
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,6 +10,7 @@ from typing import Any
 from wgslbench import wgsl
 from wgslbench.errors import unknown
 from wgslbench.kernel.program import Shader
+from wgslbench.kernel.symbolic import plain, whole
 from wgslbench.wgsl import tree
 
 SIZES = "sizes"
@@ -73,6 +73,6 @@ def _free_binding(code: str) -> int:
 
 
 def _u32(name: str, value: Any, line: int) -> int:
-    if not isinstance(value, numbers.Integral) or not 0 <= int(value) < 2**32:
+    if not isinstance(plain(value), int) or not 0 <= value < 2**32:
         raise wgsl.WgslError(f"sizes: {name}: {value!r} does not fit in u32", line)
-    return int(value)
+    return whole(value)

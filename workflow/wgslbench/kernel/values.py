@@ -10,20 +10,37 @@ import numpy as np
 from wgslbench import wgsl
 from wgslbench.errors import unknown
 from wgslbench.kernel.dtypes import whole_range
+from wgslbench.kernel.symbolic import Symbolic, apply, plain, whole
 from wgslbench.kernel.windows import padded
 from wgslbench.wgsl.types import Indexable
 
 
 def uniform(variable: wgsl.Resource, value: Any) -> tuple[int, ...]:
     """Its words, laid out by WGSL's rules with zeros between. Raises WgslError, naming the member."""
-    data = bytearray(padded(variable.type.size))
+    data, symbolic = bytearray(padded(variable.type.size)), {}
     with _blaming("uniforms", variable.line):
-        _store(data, 0, variable.type, value, variable.name)
-    return tuple(np.frombuffer(data, "<u4").tolist())
+        for offset, kind, number, field in _leaves(0, variable.type, value, variable.name):
+            data[offset : offset + kind.size] = _scalar(kind, plain(number), field).tobytes()
+            if isinstance(number, Symbolic) and kind.size == 4:
+                symbolic[offset // 4] = _word(kind, number)
+            elif isinstance(number, Symbolic):
+                number.pin(f"the uniform {field}, which is less than a word,")
+    return tuple(symbolic.get(index, word) for index, word in enumerate(np.frombuffer(data, "<u4").tolist()))
+
+
+def _word(kind: wgsl.Type, number: Any) -> Any:
+    assert isinstance(kind, wgsl.Scalar)
+    if kind.dtype.kind == "f":
+        return apply("f32_bits", number)
+    low, high = whole_range(kind.dtype.name)
+    # The present value fits, so these comparisons only leave their guards.
+    assert low <= number <= high and number == whole(number)
+    return whole(number) % 2**32 if low else whole(number)
 
 
 def override(constant: wgsl.Override, value: Any) -> float:
     """As WebGPU takes it. Raises WgslError."""
+    value = value.pin(f"the override {constant.name}") if isinstance(value, Symbolic) else value
     with _blaming("overrides", constant.line):
         number = float(_scalar(constant.type, value, constant.name).item())
         if not math.isfinite(number):
@@ -56,16 +73,17 @@ def _scalar(kind: wgsl.Type, given: Any, field: str) -> np.generic:
     return result
 
 
-def _store(data: bytearray, offset: int, kind: wgsl.Type, value: Any, field: str) -> None:
+def _leaves(offset: int, kind: wgsl.Type, value: Any, field: str) -> Iterator[tuple[int, wgsl.Type, Any, str]]:
+    """The offset, type, value and name of each scalar."""
     if isinstance(kind, wgsl.Struct):
         _check_members(kind, value, field)
         for member in kind.members:
-            _store(data, offset + member.offset, member.type, value[member.name], f"{field}.{member.name}")
+            yield from _leaves(offset + member.offset, member.type, value[member.name], f"{field}.{member.name}")
     elif isinstance(kind, Indexable):
         for index, item in enumerate(_items(kind, value, field)):
-            _store(data, offset + index * kind.stride, kind.element, item, f"{field}[{index}]")
+            yield from _leaves(offset + index * kind.stride, kind.element, item, f"{field}[{index}]")
     else:
-        data[offset : offset + kind.size] = _scalar(kind, value, field).tobytes()
+        yield offset, kind, value, field
 
 
 def _check_members(kind: wgsl.Struct, value: Any, field: str) -> None:

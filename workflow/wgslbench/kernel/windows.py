@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from wgslbench.errors import Unsupported
 from wgslbench.kernel.op import TensorType
 from wgslbench.kernel.plan import Dispatch, ceil_div
+from wgslbench.kernel.symbolic import least, most, whole
 
 # The largest minStorageBufferOffsetAlignment that WebGPU allows.
 OFFSET_ALIGNMENT = 256
@@ -15,15 +16,23 @@ WINDOW_SLACK_BYTES = 2 * OFFSET_ALIGNMENT
 
 
 @dataclass(frozen=True)
+class Span:
+    """Unlike a `range`, it can hold symbolic numbers."""
+
+    start: int
+    size: int
+
+
+@dataclass(frozen=True)
 class Window:
-    grid: dict[str, range]
-    spans: dict[str, range]
+    grid: dict[str, Span]
+    spans: dict[str, Span]
     """The bytes that are bound, for each buffer that cannot be bound whole."""
 
 
 def padded(nbytes: int) -> int:
     """Buffers end on a whole vec4, so that the widest load is always allowed."""
-    return max(ceil_div(nbytes, VECTOR_BYTES), 1) * VECTOR_BYTES
+    return most(ceil_div(nbytes, VECTOR_BYTES), 1) * VECTOR_BYTES
 
 
 def whole_vectors(limit: int) -> int:
@@ -35,30 +44,31 @@ def windows(dispatch: Dispatch, buffers: Mapping[str, TensorType], limit: int) -
     """`buffers` is keyed by the shader's names for them."""
     large = [name for name in dispatch.reach if padded(buffers[name].nbytes) > limit]
 
-    def span(name: str, grid: Mapping[str, range]) -> range:
+    def span(name: str, grid: Mapping[str, Span]) -> Span:
         reach, tensor = dispatch.reach[name], buffers[name]
-        first = reach.start + sum(grid[axis][0] * stride for axis, stride in reach.strides.items())
-        last = reach.start + sum(grid[axis][-1] * stride for axis, stride in reach.strides.items())
+        first = reach.start + sum(grid[axis].start * stride for axis, stride in reach.strides.items())
+        last = first + sum((grid[axis].size - 1) * stride for axis, stride in reach.strides.items())
         # One vector of slack, for loads that round their address down.
-        start = max(min(first, tensor.size) * tensor.bits // 8 - VECTOR_BYTES, 0)
-        stop = ceil_div(min(last + reach.extent, tensor.size) * tensor.bits, 8)
-        return range(start - start % OFFSET_ALIGNMENT, padded(stop))
+        start = most(least(first, tensor.size) * tensor.bits // 8 - VECTOR_BYTES, 0)
+        start -= start % OFFSET_ALIGNMENT
+        stop = ceil_div(least(last + reach.extent, tensor.size) * tensor.bits, 8)
+        return Span(whole(start), whole(padded(stop) - start))
 
-    def cut(grid: dict[str, range]) -> Iterator[Window]:
+    def cut(grid: dict[str, Span]) -> Iterator[Window]:
         spans = {name: span(name, grid) for name in large}
-        widest = max(spans, key=lambda name: len(spans[name]), default=None)
-        if widest is None or len(spans[widest]) <= limit:
+        if most(0, *(bound.size for bound in spans.values())) <= limit:
             yield Window(grid, spans)
             return
-        if len(span(widest, {axis: cells[:1] for axis, cells in grid.items()})) > limit:
-            raise too_large(widest, len(spans[widest]), limit)
+        widest = max(spans, key=lambda name: spans[name].size)
+        if span(widest, {axis: Span(cells.start, 1) for axis, cells in grid.items()}).size > limit:
+            raise too_large(widest, spans[widest].size, limit)
         strides = dispatch.reach[widest].strides
-        axis = max(strides, key=lambda axis: (len(grid[axis]) - 1) * strides[axis])
-        half = ceil_div(len(grid[axis]), 2)
-        yield from cut(grid | {axis: grid[axis][:half]})
-        yield from cut(grid | {axis: grid[axis][half:]})
+        axis = max(strides, key=lambda axis: (grid[axis].size - 1) * strides[axis])
+        cells, half = grid[axis], ceil_div(grid[axis].size, 2)
+        yield from cut(grid | {axis: Span(cells.start, half)})
+        yield from cut(grid | {axis: Span(cells.start + half, cells.size - half)})
 
-    yield from cut({axis: range(count) for axis, count in (dispatch.grid or {}).items()})
+    yield from cut({axis: Span(0, whole(count)) for axis, count in (dispatch.grid or {}).items()})
 
 
 def too_large(name: str, nbytes: int, limit: int) -> Unsupported:
