@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -29,9 +30,9 @@ def run(op: str, inputs: Mapping[str, ArrayLike], attrs: Mapping[str, Any]) -> d
         kernels = _current_kernels(find_workspace() or SHIPPED)
         kernel = kernels.library.find(op)
         given = {name: np.asarray(value) for name, value in inputs.items()}
-        problem = kernel.op.problem(
-            {name: TensorType(array.shape, array.dtype.name) for name, array in given.items()}, attrs
-        )
+        types = {name: TensorType(array.shape, array.dtype.name) for name, array in given.items()}
+        # So that a new size seldom needs a new shader.
+        problem = replace(kernel.op.problem(types, attrs), is_general=True)
         # Naming the dtype also brings an array of the other byte order into this machine's.
         arrays = {
             name: to_device_type(name, array.astype(array.dtype.name, copy=False), problem.inputs[name].dtype)
