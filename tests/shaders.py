@@ -46,8 +46,8 @@ def program_of(code, count, scratch=None, **fields):
     return Program((step,), scratch)
 
 
-def outcomes_of(programs, x, y, *, problem=None, without=frozenset(), timed=False, **options):
+def outcomes_of(programs, x, y, *, problem=None, without=frozenset(), runtime="wgpu", timed=False, **options):
     """Measure programs that should turn `x` into `y`."""
     problem = problem or vector_problem(x.size)
-    device, judge = open_device("", without), lambda actual: compare_all(problem, actual, {"y": y})
+    device, judge = open_device("", without, runtime), lambda actual: compare_all(problem, actual, {"y": y})
     return measure(device, problem, programs, lambda name: [x], judge, timed=timed, **options)

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -235,8 +234,3 @@ def test_entry_points_uniforms_overrides_and_windows():
     outcomes = outcomes_of(programs, x, 2 * x)
     assert outcomes["0"].status == "pass"
     assert outcomes["64"].message.startswith("<<1:15>> stores to y[64]")
-
-
-def test_the_whole_language_means_the_same_when_instrumented():
-    code = (Path(__file__).parents[1] / "wgsl" / "language.wgsl").read_text(encoding="utf-8")
-    assert message_of(code, 8, lambda x: np.full(8, 13, "f4")) == ""

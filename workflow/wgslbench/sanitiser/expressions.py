@@ -94,6 +94,10 @@ class Expressions:
             number = -1
         if 0 <= number < (place.dimensions[-1].count or 0):
             return replace(base, place=place, indices=(*base.indices, f"{number}u"))
+        if base.is_static and place.space == "value" and not place.is_global:
+            # Pass only what is indexed: the struct around it may have no name, like the result of `modf`.
+            base = _of_value(base.place.text, base.text, base.place.type)
+            place = base.place.element()
         return Reference(place, base.root, (*base.indices, f"u32({self.write(index, scope)})"), is_static=False)
 
     def _name(self, node: tree.Name, scope: Scope) -> str:

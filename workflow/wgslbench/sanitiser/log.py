@@ -67,7 +67,7 @@ class Instrumented:
             moved = min(movable, key=lambda item: (not item.writable, bindings[item.name].size))
             self.lodged = bindings[moved.name]
             member = f"@align(16) @size({round_up(self.lodged.size, 16)}) lodged: {_sized(moved.type, self.lodged)},"
-            helpers = re.sub(rf"(?<![\w.]){OWN}{re.escape(moved.name)}\b", "log.lodged", helpers)
+            helpers = re.sub(rf"(?<![\w.]){OWN}{re.escape(moved.name)}\b", "logged.lodged", helpers)
             del declarations[OWN + moved.name]
         self._records = self._lodging + (round_up(self.lodged.size, 16) if self.lodged else 0)
         if self._records > LOG_BYTES // 2:
@@ -80,7 +80,7 @@ class Instrumented:
             f"const THREADS = {self._threads}u; const THOROUGH = {str(thorough).lower()};",
             f"const ALL_RECORD = {str(self._threads * self._workgroups <= _FEW_THREADS).lower()};",
             f"struct Log {{ strays: array<atomic<u32>, {self._sites}>, {member} records: array<Record> }}",
-            f"@group(0) @binding({self._log_index}) var<storage, read_write> log: Log;",
+            f"@group(0) @binding({self._log_index}) var<storage, read_write> logged: Log;",
             f"@group(0) @binding({self._settings_index}) var<uniform> settings: Settings;",
         ]
         self._code = "\n".join([*rewriter.directives(), *declarations.values(), helpers, *own, _prelude()])

@@ -1,4 +1,5 @@
-// What every instrumented shader holds. log.py declares `log`, `settings` and the constants, and reads what these write.
+// What every instrumented shader holds. log.py declares `logged`, `settings` and the constants, and reads what these write.
+// No name here may hide a built-in function, which the shader may call.
 //
 // A compiler inlines these at every access, and atomics and branches there make lavapipe's several times as slow.
 // So each thread has a column of the log to itself, and tells of stray indices only when it ends.
@@ -49,7 +50,7 @@ fn begin(thread: u32, id: vec3<u32>, size: vec3<u32>) {
 
 fn end() {
     if is_watched {
-        log.records[column].access = vec3(accesses, workgroup_number, 0u);
+        logged.records[column].access = vec3(accesses, workgroup_number, 0u);
     }
     report(stray_load);
     report(stray_store);
@@ -70,19 +71,19 @@ fn record(site: u32, barriers: u32, offset: u32) -> u32 {
     let half = settings.rows / 2u;
     let number = (1u + min(accesses, half | (accesses & (half - 1u)))) * settings.columns + column;
     accesses += 1u;
-    log.records[number].access = vec3(site, barriers, offset);
+    logged.records[number].access = vec3(site, barriers, offset);
     return number;
 }
 
 fn record_store(site: u32, offset: u32, value: vec4<u32>) {
     let number = record(site, storage_barriers, offset);
-    log.records[number].value = value;
+    logged.records[number].value = value;
 }
 
 // Of those at a site, the log keeps a negative index, or else the least. 0 stands for none.
 fn report(stray: vec2<u32>) {
     if stray.x != NONE {
-        atomicMax(&log.strays[stray.x], max(0x7fffffffu - stray.y, 1u));
+        atomicMax(&logged.strays[stray.x], max(0x7fffffffu - stray.y, 1u));
     }
 }
 
