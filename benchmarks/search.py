@@ -39,7 +39,7 @@ def matmul(folder: Path) -> str:
     """Leaves the table in `times.json`."""
     shutil.copytree(EXAMPLES, folder)
     device, case = open_device(), _case(folder)
-    record = {"device": device.info.label, "capabilities": vars(device.info.capabilities)}
+    record = {"device": device.info.label, "capabilities": json.loads(device.info.row["capabilities"])}
     (folder / "times.json").write_text(json.dumps(record | {"times_us": _time_every_point(device, case)}))
     return replay(folder / "times.json")
 
