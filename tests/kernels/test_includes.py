@@ -1,5 +1,6 @@
 """The includes of kernels/common, each in a small shader of its own."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -83,3 +84,14 @@ def test_a_tensor_of_two_bindings_is_bound_in_halves(tmp_path, dtype, vector):
     x = (np.arange(THREADS * vector) * 77_777).astype(dtype)
     body = "store_y_vector(thread, load_x_vector(WORKGROUP_SIZE - 1u - thread));"
     assert (run(tmp_path, x, "", body, binding_bytes=x.nbytes // 2) == x.reshape(-1, vector)[::-1].ravel()).all()
+
+
+def test_the_manuals_example_sums_blocks(tmp_path):
+    (path := tmp_path / "a.wgsl").write_text(
+        re.findall(r"(?s)```wgsl\n(.*?)```", (ROOT / "docs/shaders.md").read_text())[-1]
+    )
+    x, device = np.random.default_rng(0).integers(0, 256, (3, 16 * THREADS), np.uint8), open_device()
+    problem = Problem({"x": TensorType(x.shape, "uint8")}, {}, {"y": TensorType((3,), "uint32")})
+    plan = Plan([Dispatch(path, {"block": 3}, {"WORKGROUP_SIZE": THREADS})])
+    program = link(plan, problem, device.info.capabilities, Renderer(ROOT / "kernels"), "common")
+    assert (execute(device, program, problem, {"x": x})["y"] == x.sum(axis=1)).all()
