@@ -32,3 +32,10 @@ def test_disagreeing(rows):
         if place[a] == place[b] and owner[a] != owner[b] and value[a] != value[b]
     ]
     assert races.disagreeing(place, owner, value) in (pairs or [None])
+
+
+@given(st.lists(st.tuples(*[st.sampled_from([0, 1, 2**16, 2**32 - 1])] * 3), min_size=1))
+def test_numbered(rows):
+    numbers = races.numbered(*np.array(rows, np.uint32).T).tolist()
+    assert len(set(numbers)) == len(set(rows)) == len(set(zip(numbers, rows, strict=True)))
+    assert 0 <= min(numbers) <= max(numbers) < 2**31

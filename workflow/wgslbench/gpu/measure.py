@@ -19,7 +19,7 @@ from wgslbench.sampling import Series
 from wgslbench.store.measurements import Outcome
 
 # In a timed case with more bytes in its tensors, only the winner and wrong programs are sanitised.
-SMALL_BYTES = 128 * 2**10
+SMALL_BYTES = 64 * 2**10
 Announce = Callable[[str | None], None]
 
 
@@ -34,11 +34,13 @@ def measure(
     announce: Announce = lambda name: None,
     by_cold: bool = False,
     flops: bool = False,
+    before_race: bool = False,
 ) -> dict[str, Outcome]:
     """An outcome for each program.
 
     `announce` hears which one is on its first or its sanitised run, in case that never ends. `by_cold` picks the
-    winner by its cold time. With `flops`, timed outcomes also hold the device's arithmetic peak.
+    winner by its cold time. With `flops`, timed outcomes also hold the device's arithmetic peak. An untimed
+    call `before_race` leaves the right programs of a large case unsanitised: the caller comes back with the winner.
     """
     device.compile_ahead([step for program in programs.values() for step in program.steps])
     with ExitStack() as owner:
@@ -46,7 +48,8 @@ def measure(
         for name, program in programs.items():
             field.enter(name, program)
         races = timed and any(candidate.program.steps for candidate in field.right.values())
-        field.sanitise([*field.wrong, *(field.right if not races or problem.nbytes <= SMALL_BYTES else ())])
+        spares_losers = (races or before_race) and problem.nbytes > SMALL_BYTES
+        field.sanitise([*field.wrong, *(() if spares_losers else field.right)])
         if races and field.right:
             field.race(yardsticks.copies(device, problem.nbytes, owner), by_cold)
         else:

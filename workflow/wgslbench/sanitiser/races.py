@@ -10,11 +10,13 @@ Pair = tuple[int, int]
 
 
 def numbered(*columns: Column) -> Column:
-    """For each row, a small number that it shares with equal rows only. Columns are of 32 bits."""
-    numbers = columns[0].astype(np.uint64)
-    for column in columns[1:]:
-        numbers = np.unique(numbers << 32 | column.astype(np.uint64), return_inverse=True)[1].astype(np.uint64)
-    return numbers.astype(np.int64)
+    """For each row, a number below 2**31 that it shares with equal rows only. Columns are of 32 bits."""
+    numbers = np.zeros(columns[0].size, np.int64)
+    for column in columns:
+        numbers = numbers * (int(column.max()) + 1) + column
+        if numbers.max() >= 2**31:
+            numbers = np.unique(numbers, return_inverse=True)[1]
+    return numbers
 
 
 def overlapping(start: Column, end: Column, thread: Column, is_store: Column) -> Pair | None:
