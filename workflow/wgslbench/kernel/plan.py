@@ -94,3 +94,5 @@ class Route:
     preferred: Callable[[Problem, Capabilities], bool] = _always
     promising: Callable[[Problem, Capabilities], bool] = _always
     """False spares the tuner this route, but only on a device that the tuning profile was measured for."""
+    former_names: Sequence[str] = ()
+    """What case files may still call it."""

@@ -99,6 +99,10 @@ class Kernel:
     def routes(self) -> Sequence[Route]:
         return list(self.module("plan").ROUTES)
 
+    def route_name(self, given: Any) -> Any:
+        """Today's name for a route that had this one."""
+        return next((route.name for route in self.routes if given in route.former_names), given)
+
     @property
     def tunables(self) -> Mapping[str, Sequence[Value]]:
         """Every tunable, with the values to try. One without values is tried only where a case file asks."""

@@ -23,7 +23,8 @@ def checked_space(case: ListedCase, kernel: Kernel, problem: Problem) -> dict[st
     space, constraints = case.tunable_space, case.spec.constraints
     if (own := _tunables(kernel)) is not None:
         case.spec.refuse_strays(dict.fromkeys(own, "`tunableSpace`"))
-        space = _checked_values(space, own)
+        renamed = {ROUTE: list(map(kernel.route_name, space[ROUTE]))} if ROUTE in space else {}
+        space = _checked_values(space | renamed, own)
         _check_constraints(constraints, list(own), problem)
     return space | ({CONSTRAINTS: list(constraints)} if constraints else {})
 
