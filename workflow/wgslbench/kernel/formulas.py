@@ -31,8 +31,8 @@ _FUNCTIONS = {
 _OPERATORS = {
     **{node: act for node, act in DEFAULT_OPERATORS.items() if node is not ast.LShift},
     ast.Pow: math.pow,
-    ast.Mult: lambda left, right: float(left) * float(right),
-    ast.Mod: lambda left, right: float(left) % float(right),
+    ast.Mult: lambda left, right: 1.0 * left * right,
+    ast.Mod: lambda left, right: 1.0 * left % right,
 }
 
 

@@ -1,9 +1,12 @@
 """Check a listed case against its op. This runs the op's code."""
 
-from dataclasses import dataclass
+import itertools
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from wgslbench.errors import InvalidProblem
+from wgslbench.kernel.expressions import Sizes, describe_sizes
 from wgslbench.kernel.formulas import Formula, scopes_of
 from wgslbench.kernel.grid import Space
 from wgslbench.kernel.op import Op, Problem, TensorType
@@ -39,9 +42,10 @@ class Case(ListedCase):
 def resolve(listed: ListedCase, kernel: Kernel) -> Case:
     """Raises InvalidProblem for a fault of the case, and anything for one of the op."""
     op, spec, folder = kernel.op, listed.spec, (kernel.library.workspace / listed.file).parent
-    _refuse_idle_keys(spec, op)
-    inputs = {name: TensorType(tensor.shape, tensor.dtype) for name, tensor in spec.inputs.items()}
-    problem = op.problem(inputs, spec.attrs | spec.args, spec.outputs if "outputs" in spec.model_fields_set else None)
+    if spec.dims:
+        return _resolve_range(listed, kernel)
+    _refuse_idle_keys(spec, op, listed.whole.spec.dims if listed.whole else ())
+    problem = problem_of(spec, op, is_general=listed.whole is not None)
     spec.refuse_strays(dict.fromkeys(problem.outputs, "the case's `outputs`"))
     _check_outputs(spec, problem)
     recipes = {name: recipe(name, item, folder, op.declared(name) in op.generate) for name, item in spec.inputs.items()}
@@ -58,14 +62,35 @@ def resolve(listed: ListedCase, kernel: Kernel) -> Case:
     )
 
 
-def _refuse_idle_keys(spec: CaseSpec, op: Op) -> None:
+def problem_of(spec: CaseSpec, op: Op, is_general: bool) -> Problem:
+    inputs = {name: TensorType(tensor.shape, tensor.dtype) for name, tensor in spec.inputs.items()}
+    problem = op.problem(inputs, spec.attrs | spec.args, spec.outputs if "outputs" in spec.model_fields_set else None)
+    return replace(problem, is_general=is_general)
+
+
+def resolve_at(whole: ListedCase, kernel: Kernel, sizes: Sizes) -> Case:
+    return resolve(replace(whole, spec=whole.spec.at(sizes), whole=whole), kernel)
+
+
+def _resolve_range(listed: ListedCase, kernel: Kernel) -> Case:
+    """At the first of its corners that the op takes."""
+    dims, faults = listed.spec.dims, []
+    for corner in itertools.product(*((dim.sizes[0], dim.sizes[-1]) for dim in dims.values())):
+        try:
+            return resolve_at(listed, kernel, sizes := dict(zip(dims, corner, strict=True)))
+        except InvalidProblem as fault:
+            faults.append(InvalidProblem(f"at {describe_sizes(sizes)}", str(fault)))
+    raise faults[0]
+
+
+def _refuse_idle_keys(spec: CaseSpec, op: Op, dims: Collection[str]) -> None:
     homes = {"inputs": op.inputs, "attrs": op.attrs, "args": op.args}
     spec.refuse_strays({name: f"the case's `{home}`" for home, names in homes.items() for name in names})
     for name, value in spec.args.items():
         if spec.attrs.get(name, value) != value:
             raise InvalidProblem(f"args.{name}", f"{value!r} contradicts `attrs`, which gives {spec.attrs[name]!r}")
     for name, value in spec.vars.items():
-        if name not in spec.attrs | spec.args and op.attrs.get(name, value) != value:
+        if name not in [*spec.attrs, *spec.args, *dims] and op.attrs.get(name, value) != value:
             raise InvalidProblem(f"vars.{name}", f"`vars` serve only formulas: give `{name}` in the case's `attrs`")
 
 
@@ -86,7 +111,7 @@ def _metric(kind: str, spec: CaseSpec, problem: Problem) -> float | None:
     for index, metric in enumerate(spec.bench.metrics):
         if metric.type == kind:
             try:
-                result = Formula(str(metric.value), scopes)()
+                result = Formula(str(metric.value), scopes)(**spec.vars)
                 if not (isinstance(result, int | float) and 0 <= result < MAX_METRIC):
                     raise ValueError(f"bad formula: it gives {result!r}, which is no count")
             except ValueError as error:

@@ -29,6 +29,13 @@ def input_blocks(case: Case, name: str) -> Iterator[Array]:
         yield to_device_type(name, block, case.problem.inputs[name].dtype)
 
 
+def input_arrays(case: Case) -> dict[str, Array]:
+    return {
+        name: np.concatenate([np.empty(0, tensor.dtype), *input_blocks(case, name)]).reshape(tensor.shape)
+        for name, tensor in case.problem.inputs.items()
+    }
+
+
 def expected_outputs(case: Case, inputs: Tensors) -> dict[str, Array]:
     """What `judge` takes as expected: the reference's tensors, and the case's answers once the reference meets them."""
     kernel, problem = case.kernel, case.problem

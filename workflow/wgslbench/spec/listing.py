@@ -3,7 +3,8 @@
 import json
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,20 @@ MAX_FILE_BYTES = 32 * 2**20
 UNTIMED_PRESET = "correctness"
 
 
+@dataclass(frozen=True)
+class Bucket:
+    """The part of a range that one plan serves."""
+
+    label: str
+    region: str
+    """The blob that says which sizes those are."""
+    tuned_at: dict[str, int] = field(hash=False)
+    greatest: dict[str, int] = field(hash=False)
+
+
 @dataclass(frozen=True, eq=False)
 class ListedCase:
-    """A case as its file gives it."""
+    """A case as its file gives it, or a bucket of one. That is a case of the size at which it is tuned."""
 
     folder: str
     """The op's, under `kernels/`."""
@@ -29,6 +41,23 @@ class ListedCase:
     tunable_space: dict[str, list[Any]]
     """The case's own, over its file's."""
     op_as_listed: str
+    _: KW_ONLY
+    bucket: Bucket | None = None
+    whole: "ListedCase | None" = None
+    """The range that the bucket is of."""
+
+    @cache  # noqa: B019 - cases are compared by identity, so each bucket must be made once.
+    def within(self, bucket: Bucket) -> "ListedCase":
+        return replace(self, spec=self.spec.at(bucket.tuned_at), bucket=bucket, whole=self)
+
+    @property
+    def part(self) -> str | None:
+        """The `bucket` column."""
+        return self.bucket.label if self.bucket else None
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} [{self.part}]" if self.bucket else self.name
 
     @property
     def name(self) -> str:

@@ -1,5 +1,6 @@
 """The shape of a case file. Unknown descriptive keys are kept; one that was meant to do something is refused."""
 
+import math
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -8,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WrapValidator
 from wgslbench.errors import InvalidProblem, unknown
 from wgslbench.kernel.dtypes import DTYPES
 from wgslbench.spec import keys
+from wgslbench.spec.dims import MAX_COMBINATIONS, MAX_DIMS, OR_DIM, Dim, names_in, substituted
 
 # The keys that each `dist` reads, besides `seed`.
 DISTS = {
@@ -57,7 +59,7 @@ def _exact_if_whole(given: Any, as_float: Any) -> Any:
 
 
 TunableSpace = dict[str, Annotated[list[Any], Field(min_length=1)]]
-Shape = tuple[Annotated[int, Field(ge=0)], ...]
+Shape = tuple[Annotated[int, Field(ge=0), *OR_DIM], ...]
 Dtype = Annotated[str, AfterValidator(_dtype)]
 Number = Annotated[float, WrapValidator(_exact_if_whole)]
 Finite = Annotated[Number, AfterValidator(_finite)]
@@ -88,7 +90,7 @@ class _Data(_Section):
     scale: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
     mean: Finite | None = None
     min: Finite | None = None
-    max: Finite | None = None
+    max: Annotated[Finite, *OR_DIM] | None = None
     value: Number | None = None
     values: list[Any] | None = None
     file: str | None = None
@@ -147,6 +149,7 @@ class Bench(_Section):
 class CaseSpec(_Section):
     name: Annotated[str, Field(min_length=1, max_length=1000)]
     preset: Annotated[str, Field(pattern=r"^\w[\w .+-]*$", max_length=100)] | None = None
+    dims: Annotated[dict[str, Dim], Field(max_length=MAX_DIMS)] = {}
     inputs: dict[str, TensorSpec]
     outputs: dict[str, OutputSpec] = {}
     attrs: dict[str, Any] = {}
@@ -161,6 +164,42 @@ class CaseSpec(_Section):
     def _names_alone(cls, given: Any) -> Any:
         is_names = isinstance(given, list) and all(isinstance(name, str) for name in given)
         return {name: {} for name in given} if is_names else given
+
+    @model_validator(mode="after")
+    def _dims_fit(self) -> Self:
+        used = {name for value in (self.attrs | self.args).values() for name in names_in(value)}
+        for section, tensors in (("inputs", self.inputs), ("outputs", self.outputs)):
+            for key, tensor in tensors.items():
+                for field in ("shape", "max"):
+                    for name in names_in(getattr(tensor, field)):
+                        if name not in self.dims:
+                            raise ValueError(f"{section}.{key}.{field}: {unknown('dim', name, self.dims)}")
+                        used.add(name)
+                is_listed = tensor.file is not None or (tensor.values is not None and tensor.dist != "choice")
+                if is_listed and any(names_in(tensor.shape) if section == "inputs" else self.dims):
+                    raise ValueError(f"{section}.{key}: `values` and `file` fit one size, and the case is a range")
+        for name in self.dims.keys() - used:
+            raise ValueError(f"dims.{name}: it stands in no `shape` and in none of the `args`")
+        if math.prod(len(dim.values or [0]) for dim in self.dims.values()) > MAX_COMBINATIONS:
+            raise ValueError(f"dims: the `values` have over {MAX_COMBINATIONS:,} combinations: give `min` and `max`")
+        return self
+
+    def at(self, sizes: Mapping[str, int]) -> Self:
+        """The case of one size of the range. Its formulas find the dims among the `vars`."""
+
+        def sized(tensors: Mapping[str, TensorSpec | OutputSpec]) -> dict[str, Any]:
+            return {
+                name: tensor.model_copy(
+                    update={key: substituted(getattr(tensor, key), sizes) for key in ("shape", "max")}
+                )
+                for name, tensor in tensors.items()
+            }
+
+        update = {"dims": {}, "inputs": sized(self.inputs), "vars": self.vars | dict(sizes)}
+        update |= {"outputs": sized(self.outputs)} if self.outputs else {}
+        for section in ("attrs", "args"):
+            update[section] = {name: substituted(value, sizes) for name, value in getattr(self, section).items()}
+        return self.model_copy(update=update)
 
     def refuse_strays(self, homes: Mapping[str, str]) -> None:
         """Raise InvalidProblem for an unknown key that means one of the op's names. `homes` has where each belongs."""
