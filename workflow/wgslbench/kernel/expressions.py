@@ -83,3 +83,7 @@ class Piecewise:
             if all(columns[guard][0] for guard in piece.guards):
                 return [columns[number][0] for number in piece.numbers]
         return None
+
+
+def describe_sizes(sizes: Sizes) -> str:
+    return ", ".join(f"{name}={value}" for name, value in sizes.items())

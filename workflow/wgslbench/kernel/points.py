@@ -50,19 +50,16 @@ def eligible_routes(kernel: Kernel, problem: Problem, capabilities: Capabilities
 
 def default_program(kernel: Kernel, problem: Problem, capabilities: Capabilities) -> Program:
     """The untuned plan of the first route that fits the device."""
-    planner, refusals = Planner(kernel, problem, capabilities, {}), []
-    for route in planner.routes:
-        try:
-            return planner.build(route, Point(planner.start(route)))
-        except Unsupported as refusal:
-            refusals.append(refusal)
-    raise refusals[0]
+    return Planner(kernel, problem, capabilities, {}).default()[2]
 
 
 def plan_points(kernel: Kernel, problem: Problem, capabilities: Capabilities, overrides: Space) -> list[Planned]:
+    return every_point(Planner(kernel, problem, capabilities, overrides))
+
+
+def every_point(planner: "Planner") -> list[Planned]:
     """Each eligible route at its own defaults and at every legal point of the space. Never raises."""
-    planner = Planner(kernel, problem, capabilities, overrides)
-    defaults = planner.defaults()
+    defaults, overrides = planner.defaults(), planner.overrides
     if not defaults[0].values:
         return defaults
     grid = list(planner.grid.points(planner.grid.legal[: MAX_POINTS * len(planner.routes) + 1]))
@@ -97,7 +94,7 @@ class Planner:
     """Plans one problem at whichever points it is asked for."""
 
     def __init__(self, kernel: Kernel, problem: Problem, capabilities: Capabilities, overrides: Space) -> None:
-        self._kernel, self._problem, self._device, self._overrides = kernel, problem, capabilities, overrides
+        self._kernel, self._problem, self._device, self.overrides = kernel, problem, capabilities, overrides
         self._linked: dict[str, tuple[Plan, Program]] = {}
 
     @cached_property
@@ -113,17 +110,34 @@ class Planner:
         return not may_prune or route.promising(self._problem, self._capabilities)
 
     @cached_property
+    def constraints(self) -> list[Constraint]:
+        given: list[Any] = [
+            *getattr(self._kernel.module("plan"), CONSTRAINTS, ()),
+            *self.overrides.get(CONSTRAINTS, ()),
+        ]
+        names = [name for name in {ROUTE: (), **self._kernel.tunables, **self.overrides} if name != CONSTRAINTS]
+        return [Constraint.of(each, names, self._problem, self._capabilities) for each in given]
+
+    @cached_property
     def grid(self) -> Grid:
         """Its first axis is the route."""
-        space = {**self._kernel.tunables, **self._overrides}
+        space = {**self._kernel.tunables, **self.overrides}
         wanted = space.pop(ROUTE, None) or [route.name for route in self.routes if self._is_worth_tuning(route)]
-        given: list[Any] = [*getattr(self._kernel.module("plan"), CONSTRAINTS, ()), *space.pop(CONSTRAINTS, ())]
+        space.pop(CONSTRAINTS, None)
         axes = {name: distinct(values) for name, values in space.items() if len(values)}
         check_size(axes)
-        return Grid(
-            {ROUTE: [route.name for route in self.routes if route.name in wanted], **axes},
-            [Constraint.of(each, [ROUTE, *space], self._problem, self._capabilities) for each in given],
-        )
+        return Grid({ROUTE: [route.name for route in self.routes if route.name in wanted], **axes}, self.constraints)
+
+    def default(self) -> tuple[Route, dict[str, Value], Program]:
+        """The first route that fits the device, its `start`, and its program there."""
+        refusals = []
+        for route in self.routes:
+            try:
+                start = self.start(route)
+                return route, start, self.build(route, Point(start))
+            except Unsupported as refusal:
+                refusals.append(refusal)
+        raise refusals[0]
 
     def defaults(self) -> list[Planned]:
         """Each route's untuned point. If the routes or the space are at fault, one point without values says so."""
@@ -144,7 +158,7 @@ class Planner:
 
     def start(self, route: Route) -> dict[str, Value]:
         """Nothing, so that the route chooses for itself. If that breaks a constraint, its first legal point."""
-        if not self.grid.constraints:
+        if not self.constraints:
             return {}
         point = Point({ROUTE: route.name})
         # What the planner raises comes to light when this point is planned.
@@ -173,14 +187,19 @@ class Planner:
         plan = route.plan(self._problem, self._capabilities, point)
         if not isinstance(plan, Plan):
             raise UserError(f"the route {route.name} must return a Plan, not {type(plan).__name__}")
+        return self.link(plan)
+
+    def link(self, plan: Plan) -> Program:
         # Many points may give one plan. Its text tells 1 from True, and `==` sees what the text leaves out.
         key = repr(plan)
         with suppress(KeyError, ValueError):
             if self._linked[key][0] == plan:
                 return self._linked[key][1]
-        program = link(plan, self._problem, self._capabilities, self._kernel.library.renderer, self._kernel.folder)
-        self._linked[key] = plan, program
-        return program
+        self._linked[key] = plan, self._link_afresh(plan)
+        return self._linked[key][1]
+
+    def _link_afresh(self, plan: Plan) -> Program:
+        return link(plan, self._problem, self._capabilities, self._kernel.library.renderer, self._kernel.folder)
 
     def _plan(self, point: Point) -> Planned:
         try:

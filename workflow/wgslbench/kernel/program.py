@@ -1,11 +1,14 @@
 """A program is one point's plain WGSL, bindings and launches. It is the unit that is cached, measured and exported."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Literal
 
 import xxhash
 
 from wgslbench.kernel.capabilities import Capabilities
+from wgslbench.kernel.expressions import Piecewise, Sizes
 from wgslbench.kernel.op import TensorType
 from wgslbench.kernel.symbolic import least
 from wgslbench.kernel.windows import padded, whole_vectors
@@ -61,10 +64,23 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Family:
+    """How a program serves the other sizes of its bucket."""
+
+    numbers: Piecewise
+    """The program's `numbers`, and then the extents of the outputs."""
+    checks: tuple[dict[str, int], ...]
+    """The sizes at which it is checked."""
+    timed: int
+    """A winner is timed at this many of the first checks, which lead from the least sizes to the greatest."""
+
+
+@dataclass(frozen=True)
 class Program:
     steps: tuple[Step, ...]
     scratch: dict[str, TensorType]
     version: Literal[1] = 1
+    family: Family | None = None
 
     @property
     def digest(self) -> str:
@@ -73,7 +89,39 @@ class Program:
             (step.shader.code, step.bindings, step.workgroups, step.entry_point, step.uniforms, step.overrides)
             for step in self.steps
         ]
-        return xxhash.xxh3_64_hexdigest(repr((self.version, steps, self.scratch)).encode())
+        return xxhash.xxh3_64_hexdigest(repr((self.version, steps, self.scratch, self.family)).encode())
+
+    @property
+    def numbers(self) -> list[int]:
+        """All that may differ between the programs of a family, in the order that dawn/js/ranges.mjs knows too."""
+        found: list[int] = []
+        for step in self.steps:
+            found += step.workgroups
+            found += (number for item in step.bindings for number in (item.offset, item.size))
+            found += (word for item in step.uniforms for word in item.words)
+        return found + [extent for tensor in self.scratch.values() for extent in tensor.shape]
+
+    def with_numbers(self, numbers: Iterable[int]) -> "Program":
+        rest = iter(numbers)
+        steps = [
+            replace(
+                step,
+                workgroups=(next(rest), next(rest), next(rest)),
+                bindings=tuple(replace(item, offset=next(rest), size=next(rest)) for item in step.bindings),
+                uniforms=tuple(replace(item, words=tuple(islice(rest, len(item.words)))) for item in step.uniforms),
+            )
+            for step in self.steps
+        ]
+        scratch = {
+            name: replace(item, shape=tuple(islice(rest, len(item.shape)))) for name, item in self.scratch.items()
+        }
+        return Program(tuple(steps), scratch)
+
+    def at(self, sizes: Sizes) -> "Program":
+        """Its family's program for other sizes of the bucket."""
+        numbers = self.family.numbers.at(sizes) if self.family else None
+        assert numbers is not None
+        return self.with_numbers(numbers)
 
     @property
     def files(self) -> list[str]:

@@ -89,7 +89,8 @@ def apply(operator: str, *operands: Any) -> Any:
     if operator in _DOMAINS:
         _DOMAINS[operator](last)
     value = OPERATORS[operator](*map(plain, operands))
-    return Symbolic(tracer, tracer.node(operator, *map(tracer.place, operands)), value)
+    is_coarse = operator == "bit_length" or all(operand.is_coarse for operand in operands if varies(operand))
+    return Symbolic(tracer, tracer.node(operator, *map(tracer.place, operands)), value, is_coarse)
 
 
 def least(*values: int) -> int:
@@ -110,6 +111,7 @@ def _binary(operator: str, is_reflected: bool = False) -> Callable[[Any, Any], A
     def method(self: Any, other: Any) -> Any:
         if not isinstance(plain(other), int | float):
             return NotImplemented
+        other = other if varies(other) else plain(other)
         return apply(operator, other, self) if is_reflected else apply(operator, self, other)
 
     return method
@@ -133,10 +135,12 @@ def _comparison(operator: str, opposite: str, is_reflected: bool = False) -> Cal
 class Symbolic:
     """No subclass of int, since Python would read such a one's value unseen."""
 
-    __slots__ = ("place", "tracer", "value")
+    __slots__ = ("is_coarse", "place", "tracer", "value")
 
-    def __init__(self, tracer: Tracer, place: int, value: Any) -> None:
+    def __init__(self, tracer: Tracer, place: int, value: Any, is_coarse: bool = False) -> None:
         self.tracer, self.place, self.value = tracer, place, value
+        self.is_coarse = is_coarse
+        """It follows from bit lengths alone."""
 
     def pin(self, cause: str = "", is_text: bool = False) -> Any:
         """Its value, which the trace holds only for."""
