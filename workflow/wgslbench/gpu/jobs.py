@@ -1,12 +1,14 @@
 """What the worker process does for the workflow."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from wgslbench.gpu.device import Device, open_device
 from wgslbench.gpu.duel import duel
 from wgslbench.gpu.measure import measure
+from wgslbench.gpu.sweep import sweep
 from wgslbench.kernel.op import Array
 from wgslbench.kernel.program import Program
 from wgslbench.store.cache import Traced
@@ -31,8 +33,17 @@ def warm_up(request: Request) -> None:
 def measure_case(
     request: Request, datasets: list[StoredCase], programs: dict[str, Program], options: dict[str, Any]
 ) -> Traced:
-    """An outcome for each program. It is timed on the first dataset, and only if it is right on the others."""
-    device, (own, *varied) = open_device(*request), datasets
+    """An outcome for each program."""
+    device, own = open_device(*request), datasets[0]
+    race = partial(_race, device, datasets, options)
+    return Traced(sweep(device, own, programs, race) if own.bucket else race(programs), *own.scope().trace())
+
+
+def _race(
+    device: Device, datasets: list[StoredCase], options: dict[str, Any], programs: Mapping[str, Program]
+) -> dict[str, Outcome]:
+    """A program is timed on the first dataset, and only if it is right on the others."""
+    own, *varied = datasets
     failed: dict[str, Outcome] = {}
     for case in varied:
         changed = ", ".join(name for name, path in case.inputs.items() if path != own.inputs[name])
@@ -42,7 +53,7 @@ def measure_case(
                     outcome, message=f"with varied data for the constant {changed}: {outcome.message}"
                 )
     rest = {name: program for name, program in programs.items() if name not in failed}
-    return Traced(failed | (_measure(device, own, rest, **options) if rest else {}), *own.scope().trace())
+    return failed | (_measure(device, own, rest, **options) if rest else {})
 
 
 def duel_case(
@@ -60,5 +71,5 @@ def _reader(case: StoredCase) -> Callable[[str], Iterable[Array]]:
     return lambda name: read_blocks(case.inputs[name], name)
 
 
-def _measure(device: Device, case: StoredCase, programs: dict[str, Program], **options: Any) -> dict[str, Outcome]:
+def _measure(device: Device, case: StoredCase, programs: Mapping[str, Program], **options: Any) -> dict[str, Outcome]:
     return measure(device, case.problem, programs, _reader(case), case.judge(), announce=announce, **options)

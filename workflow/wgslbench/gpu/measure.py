@@ -35,12 +35,14 @@ def measure(
     by_cold: bool = False,
     flops: bool = False,
     before_race: bool = False,
+    sanitises: bool = True,
 ) -> dict[str, Outcome]:
     """An outcome for each program.
 
     `announce` hears which one is on its first or its sanitised run, in case that never ends. `by_cold` picks the
     winner by its cold time. With `flops`, timed outcomes also hold the device's arithmetic peak. An untimed
     call `before_race` leaves the right programs of a large case unsanitised: the caller comes back with the winner.
+    Without `sanitises`, so does any call.
     """
     device.compile_ahead([step for program in programs.values() for step in program.steps])
     with ExitStack() as owner:
@@ -48,7 +50,7 @@ def measure(
         for name, program in programs.items():
             field.enter(name, program)
         races = timed and any(candidate.program.steps for candidate in field.right.values())
-        spares_losers = (races or before_race) and problem.nbytes > SMALL_BYTES
+        spares_losers = not sanitises or ((races or before_race) and problem.nbytes > SMALL_BYTES)
         field.sanitise([*field.wrong, *(() if spares_losers else field.right)])
         if races and field.right:
             field.race(yardsticks.copies(device, problem.nbytes, owner), by_cold)

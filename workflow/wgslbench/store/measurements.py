@@ -34,6 +34,8 @@ class Outcome:
     suspect: bool = False
     """Timed on a device that stayed slowed."""
     is_winner: bool = False
+    checks: str | None = None
+    """Of a bucket, as JSON: the sizes at which it passed, with their bytes and times."""
     error_step: int | None = None
     error_line: int | None = None
     """In the step's plain WGSL. Its place in the sources can move under the same key, so it is looked up later."""
@@ -51,7 +53,7 @@ _FORMAT_1 = {
 SCHEMA = pa.schema(
     {
         **_FORMAT_1,
-        **dict.fromkeys(("subject", "reads", "race", "run"), pa.string()),
+        **dict.fromkeys(("subject", "reads", "race", "run", "bucket", "checks"), pa.string()),
         **{"conclusive": pa.bool_(), "peak_gflops": pa.float64()},
     }
 )
