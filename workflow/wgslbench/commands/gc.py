@@ -9,7 +9,7 @@ from wgslbench.store.files import PARTIAL_SUFFIX
 _REBUILDABLE = (
     "baselines",
     *blobs.FOLDERS,
-    *(f"cache/{stage}" for stage in ("contract", "plans", "inputs", "reference", "dawn")),
+    *(f"cache/{stage}" for stage in ("contract", "buckets", "plans", "inputs", "reference", "dawn")),
 )
 
 

@@ -28,7 +28,7 @@ class Batch:
 
     @property
     def name(self) -> str:
-        return f"{slug(self.cases[0].folder)}/{digest([case.name for case in self.cases])[:8]}"
+        return f"{slug(self.cases[0].folder)}/{digest([case.title for case in self.cases])[:8]}"
 
 
 def batches(cases: Iterable[ListedCase], nbytes: Callable[[ListedCase], int]) -> Iterator[Batch]:

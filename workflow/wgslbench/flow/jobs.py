@@ -9,7 +9,7 @@ from wgslbench.errors import UserError
 from wgslbench.flow.graph import request_of
 from wgslbench.flow.progress import Progress, printable
 from wgslbench.flow.run import Run
-from wgslbench.spec.listing import ListedCase
+from wgslbench.spec.listing import Bucket, ListedCase
 from wgslbench.stages.builder import Effort
 from wgslbench.stages.values import Contract, Failure
 from wgslbench.store.files import read_note, write_note, writing
@@ -29,8 +29,9 @@ class Jobs:
     def requested(self, output: Path) -> list[ListedCase]:
         request = read_note(request_of(output))
         try:
-            return [self._by_name[folder, name] for folder, name in request["cases"]]
-        except (KeyError, TypeError):
+            listed = [(self._by_name[folder, name], bucket) for folder, name, bucket in request["cases"]]
+            return [case.within(Bucket(**bucket)) if bucket else case for case, bucket in listed]
+        except (KeyError, TypeError, ValueError):
             raise UserError("the workspace was changed after this job was planned: run the command again") from None
 
     def probe(self, output: Path, log: Path) -> None:
@@ -51,7 +52,7 @@ class Jobs:
             results = run.finder.make(case, run.device)
             if results.is_settled and not again:
                 return "cached"
-            self.progress.step(f"{results.op} {case.name}")
+            self.progress.step(f"{results.op} {case.title}")
             run.measurer.measure(case, again)
             return f"made: {', '.join(sorted(run.finder.make(case, run.device).statuses))}"
 
@@ -65,7 +66,7 @@ class Jobs:
             results = run.finder.make(case, run.device)
             if (known := run.gate.known(results)) and not (again and known.now_us):
                 return f"cached: {known.kind}"
-            self.progress.step(f"{case.name} against {run.gate.ref}")
+            self.progress.step(f"{case.title} against {run.gate.ref}")
             return f"made: {run.gate.time(results, run.measurer).kind}"
 
         self._for_each(output, log, compare_case, device=run.device.folder)
@@ -78,7 +79,7 @@ class Jobs:
         def time_case(case: ListedCase, again: bool) -> str:
             if not run.finder.make(case, run.device).lacks(peer, again):
                 return "cached"
-            self.progress.step(f"{peer} {case.name}")
+            self.progress.step(f"{peer} {case.title}")
             run.measurer.time_peer(case, peer)
             return "made"
 
@@ -92,7 +93,7 @@ class Jobs:
         with writing(log):
             log.write_text("")
         for case in cases:
-            line = printable(f"{case.name}: {work(case, again)}")
+            line = printable(f"{case.title}: {work(case, again)}")
             with writing(log), log.open("a", encoding="utf-8") as stream:
                 print(line, file=stream)
         write_note(output, {"run": self._run.name, "cases": [case.name for case in cases], **receipt})

@@ -27,6 +27,9 @@ class Scheduler:
     def schedule(self, cases: Sequence[ListedCase], device: DeviceInfo) -> dict[Batch, list[Path]]:
         """The outputs of the last jobs of each batch. The first is that of `measure`."""
         finder = self._run.finder
+        for case in (case for case in cases if case.spec.dims):
+            _refuse_faulty(case, finder.buckets(case, device, Effort.MAKE))
+        cases = finder.parts(cases, device, Effort.MAKE)
         nbytes = {case: self._nbytes(case) for case in cases}
         wanted, runnable = list(batches(cases, nbytes.__getitem__)), set()
         with ThreadPoolExecutor(self._cores) as pool:
@@ -42,10 +45,7 @@ class Scheduler:
         return {batch: self._receipts[batch] for batch in wanted}
 
     def _nbytes(self, case: ListedCase) -> int:
-        """A fault of the case file ends the run here, before anything is spent."""
-        contract = self._run.builder.contract(case, Effort.MAKE)
-        if isinstance(contract, Failure) and contract.is_the_cases:
-            raise UserError(case.blame(contract.message))
+        _refuse_faulty(case, contract := self._run.builder.contract(case, Effort.MAKE))
         return contract.problem.nbytes if isinstance(contract, Contract) else 0
 
     def _request_tensors(self, batch: Batch, cases: Sequence[ListedCase]) -> None:
@@ -85,6 +85,13 @@ class Scheduler:
     ) -> None:
         again = again or self._is_forced(rule, output)
         is_damaged = output.exists() and read_note(output) is None
-        content = {"cases": [[case.folder, case.name] for case in cases], "run": self._run.name}
+        listed = [[case.folder, case.name, case.bucket and vars(case.bucket)] for case in cases]
+        content = {"cases": listed, "run": self._run.name}
         request(output, content | {"again": again and self._run.name}, is_due or again or is_damaged)
         self.has_work |= is_due or again
+
+
+def _refuse_faulty(case: ListedCase, made: object) -> None:
+    """A fault of the case file ends the run here, before anything is spent."""
+    if isinstance(made, Failure) and made.is_the_cases:
+        raise UserError(case.blame(made.message))

@@ -136,7 +136,8 @@ class Session:
                 run.finder.tune(cases, device, run.settings.tuning)
                 if not self._workflow.dryrun:
                     run.finder.save_tunings()
-                    found = (run.finder.find(case, device, Effort.LOOK) for case in cases)
+                    parts = run.finder.parts(cases, device, Effort.LOOK)
+                    found = (run.finder.find(case, device, Effort.LOOK) for case in parts)
                     if not self._is_remote and not all(results and results.is_settled for results in found):
                         run.warm_up()
                 self._wanted[preset] = self._scheduler.schedule(cases, device)
@@ -202,7 +203,7 @@ class Session:
             if (receipt := read_note(receipts[0])) and receipt["run"] == run.name:
                 others = (device for device in run.workspace.devices() if device.folder == receipt["device"])
                 ran_on |= dict.fromkeys(batch.cases, next(others, self._device))
-        cases = run.settings.select(run.workspace, preset)
+        cases = run.finder.parts(run.settings.select(run.workspace, preset), self._device, effort)
         return [run.finder.find(case, ran_on.get(case, self._device), effort) for case in cases]
 
     def _is_success(self, preset: str) -> bool:

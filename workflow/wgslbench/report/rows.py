@@ -88,10 +88,10 @@ def geomean(values: Iterable[float | None]) -> float | None:
 
 def load_rows(builder: Builder, scope: Scope, baseline: Baseline) -> list[Row]:
     with duckdb.connect(builder.workspace.database, read_only=True) as connection:
-        best, points, peers = (_by_case(connection.table(name)) for name in ("best", "results", "peers"))
+        best, points, peers = (_by_case(connection.table(name)) for name in ("buckets", "results", "peers"))
     rows = []
     for results in scope.results:
-        key = (results.device.label, results.op, results.case.name)
+        key = (results.device.label, results.op, results.case.title)
         change = baseline.compare(best[key][0], results.device.software)
         plan = next((point for point in points[key] if point["status"] in FAILURES), best[key][0])["plan"]
         program = builder.programs(results.plans)[plan] if plan and results.plans else None
@@ -103,6 +103,8 @@ def _by_case(relation: duckdb.DuckDBPyRelation) -> dict[tuple[str, str, str], li
     grouped = defaultdict(list)
     for values in relation.fetchall():
         record = dict(zip(relation.columns, values, strict=True))
+        if record["bucket"]:
+            record["case_name"] += f" [{record['bucket']}]"
         grouped[record["device"], record["op"], record["case_name"]].append(record)
     return grouped
 

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from wgslbench.errors import UserError
 from wgslbench.kernel.capabilities import Capabilities
 from wgslbench.kernel.program import Program
-from wgslbench.spec.listing import ListedCase
+from wgslbench.spec.listing import Bucket, ListedCase
 from wgslbench.spec.tensors import BY_THE_OP
 from wgslbench.stages.values import Contract, Data, Failure, Plans, to_json
 from wgslbench.store.cache import Traced
@@ -25,6 +25,7 @@ from wgslbench.worker.pool import WorkerPool
 T = TypeVar("T")
 TASKS = "wgslbench.stages.tasks"
 PLANNING_LIMIT_S = 20
+RANGE_LIMIT_S = 120
 # An op that nobody asked for must not hold up the run.
 UNASKED_LIMIT_S = 5
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
@@ -50,19 +51,29 @@ class Builder:
         self._read_programs = lru_cache(maxsize=4)(self._read_programs_uncached)
 
     def contract(self, case: ListedCase, effort: Effort) -> Contract | Failure | None:
-        listed = case.file, case.spec.model_dump_json(exclude_unset=True), case.tunable_space
+        listed = case.file, case.spec.model_dump_json(exclude_unset=True), case.tunable_space, bool(case.bucket)
         return self._get(Contract, "contract", case, listed, (case,), effort, PLANNING_LIMIT_S)
+
+    def buckets(
+        self, case: ListedCase, given: Contract, device: Capabilities, effort: Effort
+    ) -> list[Bucket] | Failure | None:
+        def regions(buckets: list[Bucket]) -> list[str]:
+            return [bucket.region for bucket in buckets]
+
+        key, arguments = (_calls(case), given.space, device), (case.spec, given.space, device)
+        return self._get(list[Bucket], "buckets", case, key, arguments, effort, RANGE_LIMIT_S, regions)
 
     def plans(
         self, case: ListedCase, given: Contract, device: Capabilities, chosen: list[Any] | None, effort: Effort
     ) -> Plans | Failure | None:
         arguments = (given.problem, given.space, device, chosen)
-        limit_s = PLANNING_LIMIT_S + len(chosen or ()) / 10
-        return self._get(Plans, "plans", case, arguments, arguments, effort, limit_s, lambda plans: [plans.programs])
+        key = (*arguments, case.bucket, case.whole and _calls(case.whole))
+        limit_s = (RANGE_LIMIT_S if case.bucket else PLANNING_LIMIT_S) + len(chosen or ()) / 10
+        return self._get(Plans, "plans", case, key, (case, *arguments), effort, limit_s, lambda plans: [plans.programs])
 
     def proposals(self, case: ListedCase, given: Contract, device: Capabilities, tried: list[Any]) -> list[Any]:
         """The points that the search wants next."""
-        arguments = (given.problem, given.space, device, tried)
+        arguments = (case, given.problem, given.space, device, tried)
         traced = self._perform("proposals", case, arguments, Effort.MAKE, PLANNING_LIMIT_S * 10)
         if failure := traced.value.get("failure"):
             raise UserError(case.blame(f"the search failed: {failure['message']}"))
@@ -156,6 +167,13 @@ class Builder:
             else:
                 return traced
         return Traced({"failure": vars(failure)}, [THIS_RUN], self.workspace.snapshot.state([THIS_RUN]))
+
+
+def _calls(case: ListedCase) -> object:
+    """All that a range's problems follow from."""
+    spec = case.spec
+    types = {name: (tensor.shape, tensor.dtype) for name, tensor in spec.inputs.items()}
+    return types, spec.model_dump(mode="json", include={"dims", "outputs", "attrs", "args"}, exclude_unset=True)
 
 
 def _numpy_limit_s(given: Contract) -> int:

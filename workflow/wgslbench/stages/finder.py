@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from wgslbench.spec.listing import ListedCase
+from wgslbench.spec.listing import Bucket, ListedCase
 from wgslbench.stages.builder import Builder, Effort
 from wgslbench.stages.results import Results, Tuning
 from wgslbench.stages.trail import Trail
@@ -34,6 +34,19 @@ class Finder:
     def save_tunings(self) -> None:
         if self._tunings != (read_note(self._tunings_path) or {}):
             write_note(self._tunings_path, self._tunings)
+
+    def parts(self, cases: Iterable[ListedCase], device: DeviceInfo, effort: Effort) -> list[ListedCase]:
+        """Each range gives way to its buckets. One that cannot be cut stays whole, and its results say why."""
+        parts: list[ListedCase] = []
+        for case in cases:
+            buckets = self.buckets(case, device, effort) if case.spec.dims else None
+            parts += map(case.within, buckets) if isinstance(buckets, list) else [case]
+        return parts
+
+    def buckets(self, case: ListedCase, device: DeviceInfo, effort: Effort) -> list[Bucket] | Failure | None:
+        if not isinstance(contract := self.builder.contract(case, effort), Contract):
+            return contract
+        return self.builder.buckets(case, contract, device.for_planners(self._tuning(case, device).profile), effort)
 
     def find(self, case: ListedCase, device: DeviceInfo, effort: Effort) -> Results | None:
         """None if a stage is missing that `effort` does not make."""
@@ -68,9 +81,10 @@ class Finder:
         for device in self._workspace.devices():
             for case in self._workspace.listing.cases:
                 # A case that was never measured need not be planned.
-                is_measured = self._workspace.record_folder(case, device).is_dir()
-                if is_measured and (found := self.find(case, device, effort)) and found.is_complete:
-                    yield found
+                if self._workspace.record_folder(case, device).is_dir():
+                    found = [self.find(part, device, effort) for part in self.parts([case], device, effort)]
+                    if all(each and each.is_complete for each in found):
+                        yield from filter(None, found)
 
     def at(self, case: ListedCase, device: DeviceInfo, effort: Effort, chosen: list[Any] | None) -> Results | None:
         """At every point, or at the routes' defaults and the `chosen` ones."""
@@ -78,6 +92,9 @@ class Finder:
         contract = self.builder.contract(case, effort)
         if not isinstance(contract, Contract):
             return _failed(found, contract)
+        if case.spec.dims:
+            buckets = self.buckets(case, device, effort)
+            return _failed(replace(found, contract=contract), buckets) if isinstance(buckets, Failure) else None
         found = replace(found, contract=contract)
         plans = self.builder.plans(case, contract, device.for_planners(found.tuning.profile), chosen, effort)
         if not isinstance(plans, Plans):
@@ -98,7 +115,7 @@ class Finder:
     def plan(self, case: ListedCase, device: DeviceInfo) -> Plans | None:
         """None without a program, and the case then needs no tensors. Several threads may call this."""
         contract = self.builder.contract(case, Effort.MAKE)
-        if not isinstance(contract, Contract):
+        if not isinstance(contract, Contract) or case.spec.dims:
             return None
         chosen: list[Any] | None = None if self._tuning(case, device).budget is None else []
         plans = self.builder.plans(

@@ -42,7 +42,7 @@ class Gate:
     def known(self, results: Results) -> Comparison | None:
         """None while the two sides have to be timed."""
         case = results.case
-        comparison = Comparison(results.op, case.name, "same")
+        comparison = Comparison(results.op, case.title, "same")
         if failing := [row for row in results.rows if row and row["status"] in FAILURES]:
             return replace(comparison, kind="failing", note=failing[0]["status"])
         if (case.folder, case.name) not in self._names and case.folder not in self._unreadable:
@@ -66,7 +66,7 @@ class Gate:
         assert isinstance(theirs, Plans)
         programs, comparison, is_final = (
             self.earlier.programs(theirs),
-            Comparison(results.op, results.case.name, "same"),
+            Comparison(results.op, results.case.title, "same"),
             True,
         )
         # Of the plans that have been measured here, only the fastest can matter.
@@ -101,7 +101,9 @@ class Gate:
         if not results.contract:
             return None
         chosen = None if results.tuning.budget is None else [point.values for point in results.points]
-        return self.earlier.plans(results.case, results.contract, results.device.capabilities, chosen, Effort.MAKE)
+        device = results.device.for_planners(results.tuning.profile)
+        # The earlier kernels cut a range elsewhere, so they are planned for the size that is timed alone.
+        return self.earlier.plans(results.case.whole or results.case, results.contract, device, chosen, Effort.MAKE)
 
     def _path(self, results: Results, theirs: set[str]) -> Path:
         ours = sorted(row["result_key"] for row in results.rows if row and row["plan"] == results.winner)[:1]

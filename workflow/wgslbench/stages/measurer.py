@@ -8,6 +8,7 @@ from typing import Any
 from wgslbench.catalog import PEERS
 from wgslbench.errors import UserError, WriteError
 from wgslbench.kernel.program import Program
+from wgslbench.ranges.samples import volume
 from wgslbench.spec.listing import ListedCase
 from wgslbench.stages.builder import Effort
 from wgslbench.stages.finder import Finder
@@ -75,7 +76,8 @@ class Measurer:
         assert results.contract
         artifacts, problem = self._workspace.artifacts, results.contract.problem
         inputs = {name: artifacts / blob for name, blob in dataset.inputs.items()}
-        return StoredCase(self._workspace.context, results.case.folder, problem, inputs, artifacts / dataset.reference)
+        case, reference = results.case, artifacts / dataset.reference
+        return StoredCase(self._workspace.context, case.folder, problem, inputs, reference, case.bucket, case.whole)
 
     def _afresh(self, case: ListedCase) -> Results:
         self._finder.forget([case], self._device)
@@ -126,7 +128,7 @@ class Measurer:
         options = {"timed": results.case.timed, "by_cold": results.tuning.by_cold, "flops": given.flops is not None}
         waiting, rows = [*plans, *finalists], dict[str, Row]()
         while waiting:
-            limit_s = self._timeout_s or _default_limit_s(given.problem.nbytes, len(waiting))
+            limit_s = self._timeout_s or _default_limit_s(given.problem.nbytes, len(waiting)) + _sweep_limit_s(results)
             try:
                 traced = self._on_gpu(
                     limit_s, "measure_case", datasets, {plan: programs[plan] for plan in waiting}, options
@@ -165,6 +167,7 @@ class Measurer:
         return {
             **asdict(outcome),
             **{"device": self._device.label, "op": results.op, "case_name": results.case.name},
+            "bucket": results.case.part,
             **{"subject": subject, "reads": json.dumps(reads), "result_key": digest(subject, state)},
             **{"run": self._workspace.context.run, "conclusive": is_conclusive and not outcome.suspect},
             "bytes": results.contract and results.contract.problem.nbytes,
@@ -198,6 +201,14 @@ def _time(results: Results, row: Row | None) -> float | None:
 def _fastest(results: Results, rows: Mapping[str, Row]) -> list[str]:
     times = {plan: time for plan in _runnable(results.points) if (time := _time(results, rows.get(plan)))}
     return sorted(times, key=times.__getitem__)[:FINALISTS]
+
+
+def _sweep_limit_s(results: Results) -> int:
+    """For a bucket's other sizes."""
+    if not (results.contract and (bucket := results.case.bucket)):
+        return 0
+    growth = volume(bucket.greatest) / volume(bucket.tuned_at)
+    return 4 * _default_limit_s(round(results.contract.problem.nbytes * growth), len(results.points))
 
 
 def _default_limit_s(nbytes: int, programs: int) -> int:

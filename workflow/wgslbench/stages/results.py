@@ -49,7 +49,11 @@ class Results:
         """Covers all that a measurement depends on, but for the program and what the check reads."""
         given = self.contract and (self.contract.problem, self.contract.flops is not None)
         names = self.device.key, self.case.folder, self.op, self.case.name
-        return digest(harness_digest(), names, to_json((given, self.data)), self.case.timed)
+        # The data of a bucket's other sizes is made as it is needed.
+        others = self.case.whole and self.case.whole.spec.model_dump_json(
+            include={"inputs", "outputs", "attrs", "args"}
+        )
+        return digest(harness_digest(), names, to_json((given, self.data)), self.case.timed, others)
 
     @cached_property
     def race(self) -> str:

@@ -1,5 +1,6 @@
 """The rows of the database's tables, for the workspace as it is now."""
 
+import json
 import re
 from collections.abc import Iterator
 
@@ -20,7 +21,9 @@ def current_rows(finder: Finder, effort: Effort) -> dict[str, list[Row]]:
     devices = {device.label: device for device in workspace.devices()}
     return {
         "results": [row for results in current for row in _results(finder, results)],
-        "peers": [row for results in current for row in map(results.peer_row, peers) if row],
+        "peers": [
+            row | {"bucket": results.case.part} for results in current for row in map(results.peer_row, peers) if row
+        ],
         "cases": list(_cases(finder, effort)),
         "devices": [device.row for device in devices.values()],
     }
@@ -28,9 +31,13 @@ def current_rows(finder: Finder, effort: Effort) -> dict[str, list[Row]]:
 
 def _results(finder: Finder, results: Results) -> Iterator[Row]:
     """What can change while a measurement stays valid is joined in here."""
+    bucket, given = results.case.bucket, results.contract
+    shared: Row = {"bucket": results.case.part, "sizes": bucket and json.dumps(bucket.tuned_at)}
+    if given and not results.case.spec.dims:
+        shared |= {"metric_bytes": given.metric_bytes, "flops": given.flops}
     for point, row in zip(results.points, results.rows, strict=True):
         assert row
-        own = {
+        own = shared | {
             "is_default": point.is_default,
             "shaders": point.shaders,
             "message": _located(finder, results, point, row),
@@ -57,6 +64,7 @@ def _cases(finder: Finder, effort: Effort) -> Iterator[Row]:
         op, given = (contract.op, contract) if isinstance(contract, Contract) else (case.op_as_listed, None)
         if (other := folders.setdefault(f"{op}/{case.name}", case.folder)) != case.folder:
             raise UserError(case.blame(f"name: duplicate; kernels/{other} is named {op} too, and has such a case"))
+        given = None if case.spec.dims else given
         yield {
             "op": op,
             "case_name": case.name,

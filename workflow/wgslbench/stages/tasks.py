@@ -8,14 +8,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from wgslbench import search
 from wgslbench.errors import InvalidProblem, WriteError, describe
 from wgslbench.kernel.capabilities import Capabilities
 from wgslbench.kernel.op import Array, Problem, Tensors
-from wgslbench.kernel.points import Planned, Planner, Space, plan_points, settled
+from wgslbench.kernel.points import Planned, Planner, Space, every_point, settled
+from wgslbench.ranges import BucketPlanner, Region, cut
 from wgslbench.spec.cases import Case, resolve
 from wgslbench.spec.data import expected_outputs, input_blocks
-from wgslbench.spec.listing import ListedCase
+from wgslbench.spec.listing import Bucket, ListedCase
+from wgslbench.spec.schema import CaseSpec
 from wgslbench.spec.tensors import BY_THE_OP, Recipe
 from wgslbench.spec.varied import varied
 from wgslbench.stages.values import EXCLUDED, Contract, Data, Dataset, Failure, Plans, PointSummary, to_json
@@ -43,7 +47,7 @@ def perform(context: Context, folder: str, stage: str, *arguments: Any) -> Trace
 
 
 # These all load the planner, so they may as well share it.
-_SCOPES = {"contract": "plans", "proposals": "plans"}
+_SCOPES = {"contract": "plans", "buckets": "plans", "proposals": "plans"}
 
 
 class _Task:
@@ -70,14 +74,22 @@ class _Task:
             case.op, dict(kernel.op.attrs), case.problem, recipes, answers, space, case.metric_bytes, case.flops
         )
 
-    def plans(self, problem: Problem, space: Space, device: Capabilities, chosen: list[Values] | None) -> Plans:
+    def buckets(self, spec: CaseSpec, space: Space, device: Capabilities) -> list[Bucket]:
+        with self.scope.running() as kernel:
+            regions = cut(kernel, spec, device, space)
+        self.files += kernel.library.renderer.take_dependencies()
+        self.is_repeatable = not any(region.has_failed for region in regions)
+        return [Bucket(region.label, self._put_json(region), region.tuned_at, region.greatest) for region in regions]
+
+    def plans(
+        self, case: ListedCase, problem: Problem, space: Space, device: Capabilities, chosen: list[Values] | None
+    ) -> Plans:
         """At every point, or at the routes' defaults and the `chosen` ones."""
-        grid = None
+        grid, planner = None, self._planner(case, problem, space, device)
         with self.scope.running() as kernel:
             if chosen is None:
-                points = plan_points(kernel, problem, device, space)
+                points = every_point(planner)
             else:
-                planner = Planner(kernel, problem, device, space)
                 tried = (planner.plan_if_legal(values) or Planned(values, status=EXCLUDED) for values in chosen)
                 points = settled([*planner.defaults(), *tried])
                 if points[0].values:
@@ -88,13 +100,19 @@ class _Task:
         programs = {
             summary.plan: point.program for summary, point in zip(summaries, points, strict=True) if summary.plan
         }
-        return Plans(summaries, self._put("plans", lambda path: path.write_text(to_json(programs))), grid)
+        return Plans(summaries, self._put_json(programs), grid)
 
     def proposals(
-        self, problem: Problem, space: Space, device: Capabilities, tried: list[tuple[Values, float | None]]
+        self,
+        case: ListedCase,
+        problem: Problem,
+        space: Space,
+        device: Capabilities,
+        tried: list[tuple[Values, float | None]],
     ) -> list[Values]:
-        with self.scope.running() as kernel:
-            grid = Planner(kernel, problem, device, space).grid
+        planner = self._planner(case, problem, space, device)
+        with self.scope.running():
+            grid = planner.grid
             grid.legal  # noqa: B018 - the constraints are the user's code, and the search is not.
         return search.propose(grid, tried, search.BATCH)
 
@@ -124,6 +142,12 @@ class _Task:
         changed = {name: self._put_tensors("inputs", {name: array}) for name, array in other[0].items()}
         return Data(own, Dataset(files | changed, self._put_tensors("references", other[1])))
 
+    def _planner(self, case: ListedCase, problem: Problem, space: Space, device: Capabilities) -> Planner:
+        if not (case.bucket and case.whole):
+            return Planner(self.scope.kernel, problem, device, space)
+        region = TypeAdapter(Region).validate_json((self._root / "artifacts" / case.bucket.region).read_bytes())
+        return BucketPlanner(self.scope.kernel, problem, device, space, case.whole.spec, region)
+
     def _note(self, recipes: Iterable[Recipe]) -> None:
         for path in [self._root / recipe.file for recipe in recipes if recipe.file]:
             self.scope.note(path)
@@ -136,6 +160,9 @@ class _Task:
 
     def _put(self, folder: str, write: Callable[[Path], object]) -> str:
         return blobs.put(self._root / "artifacts", folder, write)
+
+    def _put_json(self, value: object) -> str:
+        return self._put("plans", lambda path: path.write_text(to_json(value)))
 
     def _put_tensors(self, folder: str, arrays: Tensors) -> str:
         return self._put(folder, partial(tensors.write_tensors, tensors=arrays))

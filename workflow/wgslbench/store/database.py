@@ -13,7 +13,13 @@ from wgslbench.store.measurements import Row
 FORMAT_VERSION = 1
 _TEXT = pa.string()
 _SCHEMAS = {
-    "results": pa.schema([*measurements.SCHEMA, ("is_default", pa.bool_()), ("shaders", pa.list_(_TEXT))]),
+    "results": pa.schema(
+        {
+            **{field.name: field.type for field in measurements.SCHEMA},
+            **{"is_default": pa.bool_(), "shaders": pa.list_(_TEXT), "sizes": _TEXT},
+            **{"metric_bytes": pa.float64(), "flops": pa.float64()},
+        }
+    ),
     "peers": measurements.SCHEMA,
     "cases": pa.schema(
         {
