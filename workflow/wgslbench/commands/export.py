@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from wgslbench.commands.current import open_finder
-from wgslbench.commands.shipping import Winner, ship
+from wgslbench.commands.shipping import Served, Winner, ship
+from wgslbench.ranges import Region
 from wgslbench.stages.builder import Builder, Effort
 from wgslbench.stages.results import Results
 from wgslbench.store.devices import choose_device
@@ -31,6 +32,9 @@ def _winner(builder: Builder, results: Results) -> Winner | None:
     point, row = max(passing, key=lambda pair: pair[0].is_default)
     assert results.contract and results.plans and point.plan
     case, contract, program = results.case, results.contract, builder.programs(results.plans)[point.plan]
+    served = None
+    if case.whole and case.bucket:
+        served = Served(case.whole.spec, Region.read(builder.workspace.artifacts / case.bucket.region))
     return Winner(
         results.device,
         contract.op,
@@ -41,4 +45,5 @@ def _winner(builder: Builder, results: Results) -> Winner | None:
         row["time_us"],
         program,
         contract.defaults,
+        served,
     )

@@ -153,7 +153,7 @@ class _Linker:
     def _step(self, shader: Shader, launch: _Launch, sizes: Mapping[str, int]) -> Step:
         module = wgsl.parse(shader.code)
         overrides = self._overrides(module)
-        entry = _entry_point(module, self._dispatch.entry_point, tuple(overrides.items()))
+        entry = entry_point(module, self._dispatch.entry_point, tuple(overrides.items()))
         refuse_textures(entry)
         check_limits(entry, launch.workgroups, self._device)
         storage = [variable for variable in entry.resources if variable.space == "storage"]
@@ -175,7 +175,7 @@ class _Linker:
             if name not in module.overrides:
                 raise wgsl.WgslError(f"overrides: {unknown('override', name, module.overrides)}")
             given[module.overrides[name].key] = values.override(module.overrides[name], value)
-        for name, item in _entry_point(module, self._dispatch.entry_point, ()).overrides.items():
+        for name, item in entry_point(module, self._dispatch.entry_point, ()).overrides.items():
             if not item.has_default and item.key not in given:
                 raise wgsl.WgslError(f"overrides: no value for {name}, which has no default", item.line)
         return given
@@ -218,7 +218,7 @@ class _Linker:
 
 
 @lru_cache(maxsize=512)
-def _entry_point(module: wgsl.Module, name: str | None, overrides: tuple[tuple[str, float], ...]) -> wgsl.EntryPoint:
+def entry_point(module: wgsl.Module, name: str | None, overrides: tuple[tuple[str, float], ...]) -> wgsl.EntryPoint:
     """It keeps what it has worked out, which the next shape then need not."""
     return module.entry_point(name, dict(overrides))
 

@@ -1,9 +1,12 @@
 """Cut a range into buckets: the sizes for which the untuned plan has the same shaders."""
 
 import math
+import pathlib
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+
+from pydantic import TypeAdapter
 
 from wgslbench.errors import InvalidProblem, UserError
 from wgslbench.kernel.capabilities import Capabilities
@@ -33,6 +36,10 @@ class Region:
     """The least first."""
     has_failed: bool
     """The planner raises here."""
+
+    @staticmethod
+    def read(file: pathlib.Path) -> "Region":
+        return TypeAdapter(Region).validate_json(file.read_bytes())
 
     @property
     def greatest(self) -> dict[str, int]:

@@ -8,8 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from wgslbench import search
 from wgslbench.errors import InvalidProblem, WriteError, describe
 from wgslbench.kernel.capabilities import Capabilities
@@ -145,7 +143,7 @@ class _Task:
     def _planner(self, case: ListedCase, problem: Problem, space: Space, device: Capabilities) -> Planner:
         if not (case.bucket and case.whole):
             return Planner(self.scope.kernel, problem, device, space)
-        region = TypeAdapter(Region).validate_json((self._root / "artifacts" / case.bucket.region).read_bytes())
+        region = Region.read(self._root / "artifacts" / case.bucket.region)
         return BucketPlanner(self.scope.kernel, problem, device, space, case.whole.spec, region)
 
     def _note(self, recipes: Iterable[Recipe]) -> None:

@@ -1,54 +1,32 @@
 """The files of an export, format 2."""
 
 import json
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
-from wgslbench import wgsl
+from wgslbench.commands.shipping.winners import (
+    Winner,
+    buffer_sizes,
+    entry_point_of,
+    features_of,
+    is_portable,
+    requirements,
+)
 from wgslbench.dawn.dispatches import to_dispatch
 from wgslbench.dawn.session import SCRIPTS
 from wgslbench.kernel import subgroups
-from wgslbench.kernel.capabilities import Capabilities
-from wgslbench.kernel.op import Problem
-from wgslbench.kernel.program import Program, Step
-from wgslbench.kernel.windows import padded
-from wgslbench.store.devices import DeviceInfo
+from wgslbench.kernel.expressions import NUMBER, Piecewise
+from wgslbench.kernel.op import TensorType
+from wgslbench.kernel.program import Step
+from wgslbench.spec.dims import names_in
 from wgslbench.store.files import digest, slug
 
 FORMAT_VERSION = 2
 INDEX = "index.json"
 MODULE_FILES = ("run.mjs", "run.d.mts")
-
-
-@dataclass(frozen=True)
-class Winner:
-    """A point that passed on a device."""
-
-    device: DeviceInfo
-    op: str
-    folder: str
-    """The op's, in `kernels/`."""
-    case: str
-    problem: Problem
-    point: Mapping[str, Any]
-    time_us: float | None
-    program: Program
-    defaults: Mapping[str, Any] = field(default_factory=dict)
-    """The op's default attributes, which an app may leave out."""
-
-    @property
-    def case_key(self) -> tuple[str, str]:
-        return self.folder, self.case
-
-
-def is_portable(winner: Winner) -> bool:
-    """Whether every WebGPU device can run it."""
-    needs, defaults = _requirements(winner), Capabilities().limits
-    return not needs["requiredFeatures"] and all(needs["requiredLimits"][name] <= defaults[name] for name in defaults)
+RANGES_MODULE = "ranges.mjs"
 
 
 class Contents:
@@ -63,7 +41,8 @@ class Contents:
         ):
             cases[winner.case_key].append(winner)
         if entries := [self._add_case(cases[key]) for key in sorted(cases)]:
-            self.files |= {name: (SCRIPTS / name).read_text(encoding="utf-8") for name in MODULE_FILES}
+            names = [RANGES_MODULE] * any("dims" in entry for entry in entries) + list(MODULE_FILES)
+            self.files |= {name: (SCRIPTS / name).read_text(encoding="utf-8") for name in names}
             devices = list(dict.fromkeys(item.device.label for plans in cases.values() for item in plans))
             self._add_json(INDEX, {"device": devices[0], "devices": devices, "plans": entries})
 
@@ -75,14 +54,14 @@ class Contents:
         plans["plan.json"]["alternatives"] = names[1:]
         for name in reversed(names):
             self._add_json(f"{folder}/{name}", plans[name])
-        summary = ("device", "timeUs", "portable", "requiredFeatures", "requiredLimits")
+        summary: tuple[str, ...] = ("device", "timeUs", "portable", "requiredFeatures", "requiredLimits")
+        summary += ("greatestLimits", "bounds", "tunedAt") if first.served else ()
         return {
             "op": first.op,
             "case": first.case,
             "plan": f"{folder}/plan.json",
-            "inputs": {name: {"shape": item.shape, "dtype": item.dtype} for name, item in first.problem.inputs.items()},
+            **_call(first),
             "outputs": list(first.problem.outputs),
-            "attrs": _plain(first.problem.attrs),
             "defaults": _plain(first.defaults),
             "variants": [
                 {"plan": f"{folder}/{name}"} | {key: plan[key] for key in summary} for name, plan in plans.items()
@@ -90,7 +69,7 @@ class Contents:
         }
 
     def _plan(self, winner: Winner) -> dict[str, Any]:
-        problem, program, sizes = winner.problem, winner.program, _buffer_sizes(winner)
+        problem, program, sizes = winner.problem, winner.program, buffer_sizes(winner)
         roles = {"input": problem.inputs, "output": problem.outputs, "scratch": program.scratch}
         buffers = [
             {"name": name, "role": role, "dtype": tensor.dtype, "shape": tensor.shape}
@@ -99,9 +78,9 @@ class Contents:
             for role, tensors in roles.items()
             for name, tensor in tensors.items()
         ]
-        shapes = {_entry_point(step).workgroup_size for step in program.steps if "subgroups" in _features(step)}
+        shapes = {entry_point_of(step).workgroup_size for step in program.steps if "subgroups" in features_of(step)}
         probes = [subgroups.probe(x) for x, y, z in sorted(shapes) if y == z == 1]
-        return {
+        plan = {
             "op": winner.op,
             "case": winner.case,
             "attrs": _plain(problem.attrs),
@@ -109,11 +88,12 @@ class Contents:
             "point": _plain(winner.point),
             "timeUs": winner.time_us,
             "portable": is_portable(winner),
-            **_requirements(winner),
+            **requirements(winner),
             "subgroupProbes": [self._dispatch(step, {"agreeing": 4}) | {"threads": count} for step, count in probes],
             "buffers": buffers,
             "dispatches": [self._dispatch(step, sizes) for step in program.steps],
         }
+        return _with_range(plan, winner) if winner.served else plan
 
     def _dispatch(self, step: Step, sizes: Mapping[str, int]) -> dict[str, Any]:
         dispatch = to_dispatch(step)
@@ -127,56 +107,48 @@ class Contents:
         return {"shader": f"../../{path}", **dispatch}
 
     def _add_json(self, path: str, content: dict[str, Any]) -> None:
-        self.files[path] = json.dumps({"formatVersion": FORMAT_VERSION, **content}, indent=2) + "\n"
+        self.files[path] = (
+            json.dumps({"formatVersion": FORMAT_VERSION, **content}, indent=None if "range" in content else 2) + "\n"
+        )
 
 
-def _buffer_sizes(winner: Winner) -> dict[str, int]:
-    """Enough for the data, and for a variable whose declared size is larger."""
-    tensors = winner.problem.inputs | winner.problem.outputs | winner.program.scratch
-    sizes = {name: padded(tensor.nbytes) for name, tensor in tensors.items()}
-    for step in winner.program.steps:
-        declared = {(item.group, item.binding): item.type.size for item in _entry_point(step).resources}
-        for item in step.bindings:
-            sizes[item.buffer] = max(
-                sizes[item.buffer], padded(item.offset + declared.get((item.group, item.index), 0))
-            )
-    for output, source in winner.problem.in_place.items():
-        sizes[output] = sizes[source] = max(sizes[output], sizes[source])
-    return sizes
+def _call(winner: Winner) -> dict[str, Any]:
+    """In a range's, the names of its dims stand for numbers."""
+    inputs = {name: {"shape": item.shape, "dtype": item.dtype} for name, item in winner.problem.inputs.items()}
+    if not winner.served:
+        return {"inputs": inputs, "attrs": _plain(winner.problem.attrs)}
+    spec = winner.served.spec
+    named = {name: value for name, value in (spec.attrs | spec.args).items() if spec.dims.keys() & set(names_in(value))}
+    return {
+        "dims": {name: dim.model_dump(exclude_none=True) for name, dim in spec.dims.items()},
+        "inputs": {name: item | {"shape": spec.inputs[name].shape} for name, item in inputs.items()},
+        "attrs": _plain(winner.problem.attrs | named),
+    }
 
 
-def _requirements(winner: Winner) -> dict[str, Any]:
-    steps, sizes = winner.program.steps, _buffer_sizes(winner)
-    shapes = [_entry_point(step).workgroup_size for step in steps]
-
-    def most(values: Iterable[int]) -> int:
-        return max(values, default=0)
-
-    x, y, z = (most(shape[axis] for shape in shapes) for axis in range(3))
-    bindings = [item for step in steps for item in step.bindings]
-    uniforms = [item for step in steps for item in step.uniforms]
-    needs = Capabilities(
-        max_invocations=most(map(math.prod, shapes)),
-        max_workgroup_bytes=most(_entry_point(step).workgroup_bytes for step in steps),
-        max_workgroups=most(max(step.workgroups) for step in steps),
-        max_storage_buffers=most(len(step.bindings) for step in steps),
-        max_binding_bytes=most(min(item.size, sizes[item.buffer] - item.offset) for item in bindings),
-        max_buffer_bytes=most(sizes.values()),
-        max_workgroup_size=(x, y, z),
-        max_uniform_bytes=most(4 * len(item.words) for item in uniforms),
-        max_uniform_buffers=most(len(step.uniforms) for step in steps),
-        max_bind_groups=most([item.group + 1 for item in bindings] + [item.group + 1 for item in uniforms]),
-    )
-    features = sorted({name for step in steps for name in _features(step)})
-    return {"requiredFeatures": features, "requiredLimits": needs.limits}
+def _with_range(plan: dict[str, Any], winner: Winner) -> dict[str, Any]:
+    """Add all that ranges.mjs needs to make the plan for the bucket's other sizes."""
+    assert winner.served and winner.program.family
+    region, least = winner.served.region, buffer_sizes(winner, with_data=False)
+    for buffer in plan["buffers"]:
+        buffer |= {"bits": TensorType((), buffer["dtype"]).bits, "minSize": least[buffer["name"]]}
+    for step, dispatch in zip(winner.program.steps, plan["dispatches"], strict=True):
+        measured = {(item.group, item.binding) for item in entry_point_of(step).resources if item.measures_length}
+        for binding in dispatch["bindings"]:
+            binding["measured"] = (binding["group"], binding["binding"]) in measured
+    functions = {"region": _function(region.conditions), "numbers": _function(winner.program.family.numbers)}
+    served = {"bucket": region.label, **_call(winner), **functions}
+    return plan | {"bounds": region.bounds, "tunedAt": region.tuned_at, "range": served}
 
 
-def _features(step: Step) -> frozenset[str]:
-    return wgsl.parse(step.shader.code).features
+def _function(function: Piecewise) -> dict[str, Any]:
+    """Numbers go as text, since JSON would not tell 1 from 1.0, and JavaScript would round a large integer."""
 
+    def number(value: float) -> tuple[str, str]:
+        return ("real", json.dumps(value)) if isinstance(value, float) else ("int", str(int(value)))
 
-def _entry_point(step: Step) -> wgsl.EntryPoint:
-    return wgsl.parse(step.shader.code).entry_point(step.entry_point, step.overrides)
+    nodes = [number(node[1]) if node[0] == NUMBER else node for node in function.nodes]
+    return {"nodes": nodes, "pieces": list(map(vars, function.pieces))}
 
 
 def _plain(values: Mapping[str, Any]) -> dict[str, Any]:

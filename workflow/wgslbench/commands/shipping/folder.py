@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from wgslbench.commands.shipping.contents import FORMAT_VERSION, INDEX, MODULE_FILES
+from wgslbench.commands.shipping.contents import FORMAT_VERSION, INDEX, MODULE_FILES, RANGES_MODULE
 from wgslbench.errors import UserError
 from wgslbench.store.files import atomic, read_json, slug
 
@@ -72,6 +72,8 @@ def _earlier_export(folder: Path) -> tuple[set[Path], set[Path]]:
         # Format 1 had no types.
         module_files = MODULE_FILES[:1] if index and index["formatVersion"] == 1 else MODULE_FILES
         others |= {folder / name for name in (INDEX, *module_files)}
+    if cut_short or any("dims" in entry for entry in entries):
+        others.add(folder / RANGES_MODULE)
     return plans, others
 
 
