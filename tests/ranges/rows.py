@@ -2,7 +2,16 @@
 
 import json
 
+from wgslbench.commands.shipping import Served, Winner, ship
+from wgslbench.kernel import Capabilities
+from wgslbench.kernel.plugin import Library
+from wgslbench.kernel.points import Planned, every_point
+from wgslbench.ranges import BucketPlanner, cut
+from wgslbench.spec.cases import resolve, resolve_at
+from wgslbench.spec.listing import list_cases
+
 from tests.own_op import OwnOp, tensor
+from tests.runtimes.exports import CARD
 
 SHADER = """
 struct Params { rows: u32, n: u32, scale: f32, shift: i32 }
@@ -53,3 +62,40 @@ def rows_op(root):
 
 def write_case(own, **keys):
     own.write("../../cases/own.json", json.dumps({"cases": [{"name": "a", **CASE, **keys}]}))
+
+
+def plan_range(root, device=Capabilities(), untuned=True):  # noqa: B008
+    """For each bucket of the workspace's one case: its region, its case and its points."""
+    library, (listed,) = Library(root), list_cases(root).cases
+    return plan_listed(library.kernels[listed.folder], listed, device, untuned)
+
+
+def plan_listed(kernel, listed, device, untuned=True):
+    space = dict(resolve(listed, kernel).space) | (dict.fromkeys(kernel.tunables, ()) if untuned else {})
+    buckets = []
+    for region in cut(kernel, listed.spec, device, space):
+        case = resolve_at(listed, kernel, region.tuned_at)
+        planner = BucketPlanner(kernel, case.problem, device, space, listed.spec, region)
+        buckets.append((region, case, [Planned({}, planner.default()[2])] if untuned else every_point(planner)))
+    return buckets
+
+
+def ship_range(folder, buckets):
+    ship(
+        folder,
+        [
+            Winner(
+                CARD,
+                case.op,
+                case.folder,
+                case.name,
+                case.problem,
+                {},
+                None,
+                points[0].program,
+                case.kernel.op.attrs,
+                Served(case.whole.spec, region),
+            )
+            for region, case, points in buckets
+        ],
+    )

@@ -30,6 +30,9 @@ export interface Call {
   outputs?: readonly string[];
 }
 
+/** The sizes that a range takes for one name. Both ends count. */
+export type Dim = { min: number; max: number } | { values: readonly number[] };
+
 export interface Requirements {
   requiredFeatures: GPUFeatureName[];
   requiredLimits: Record<string, number>;
@@ -62,6 +65,9 @@ export interface Plan extends Requirements {
   device: string;
   point: Record<string, number | string | boolean>;
   timeUs: number | null;
+  /** For a call within a range: the value of each dim, and the bucket that has them. */
+  sizes?: Record<string, number>;
+  range?: { dims: Record<string, Dim>; bucket: string };
   buffers: Tensor[];
   dispatches: (Dispatch & { shader: string })[];
 }
@@ -78,14 +84,17 @@ export interface Kernel {
     encoder: GPUCommandEncoder | GPUComputePassEncoder,
     buffers: Record<string, GPUBuffer | { buffer: GPUBuffer; offset?: number }>,
   ): void;
-  /** Frees its scratch and uniforms, for everyone who prepared the same call on this device. */
+  /**
+   * Frees its scratch and uniforms, for everyone who prepared the same call on this device. The scratch of a range's
+   * kernel stays, since other sizes share it.
+   */
   destroy(): void;
 }
 
 export interface Library {
-  /** Every call that has a plan. */
-  readonly calls: Call[];
-  /** What to pass to `requestDevice`: for these calls, or for every plan that the adapter can run. */
+  /** Every call that has a plan. Of a range, it has one in each bucket, with the range's `dims`. */
+  readonly calls: (Call & { dims?: Record<string, Dim> })[];
+  /** What to pass to `requestDevice`: for these calls and their ranges, or for every plan that the adapter can run. */
   requirements(adapter: GPUAdapter, calls?: readonly Call[]): Requirements;
   /** Compiles the best plan that the device can run. The same call gives the same kernel. */
   prepare(device: GPUDevice, call: Call): Promise<Kernel>;
@@ -94,11 +103,12 @@ export interface Library {
 /** Reads an export's index, by default from the folder of this module. */
 export function loadLibrary(source?: string | URL | Read): Promise<Library>;
 
-/** Runs one plan on a device of its own. `read` gives the files of the plan's folder. */
+/** Runs one plan on a device of its own. `read` gives the files of the plan's folder. A range needs `sizes`. */
 export function runPlan(
   gpu: GPU,
   read: Read,
   inputs: Record<string, ArrayBufferView>,
+  sizes?: Record<string, number>,
 ): Promise<Record<string, ArrayBuffer>>;
 
 // The parts that a kernel is made of, which wgslbench measures with.
@@ -111,6 +121,8 @@ export interface Compiled extends Dispatch {
 export interface Step {
   pipeline: GPUComputePipeline;
   groups: GPUBindGroup[];
+  /** Each group's dynamic offsets. */
+  offsets?: number[][];
   workgroups: [number, number, number];
 }
 

@@ -21,19 +21,23 @@ export async function loadLibrary(source = new URL(".", import.meta.url)) {
   const entries = await Promise.all(
     index.plans.map((entry) => (entry.variants ? entry : describePlans(read, [entry.plan]))),
   );
-  return new Library(read, entries);
+  return new Library(read, entries, await rangesFor(entries));
 }
 
+const rangesFor = (entries) => (entries.some(({ dims }) => dims) ? import("./ranges.mjs") : null);
+
 /** Runs one plan from typed arrays to ArrayBuffers, on a device of its own. `read` gives the files of its folder. */
-export async function runPlan(gpu, read, inputs) {
+export async function runPlan(gpu, read, inputs, sizes) {
   const plan = await readJson(read, "plan.json");
   const entry = await describePlans(read, ["plan.json", ...(plan.alternatives ?? [])]);
-  const library = new Library(read, [entry]);
+  const ranges = await rangesFor([entry]);
+  const library = new Library(read, [entry], ranges);
+  if (ranges && !sizes) throw new Error(`the plan is a range's, and needs sizes for ${describeDims(entry.dims)}`);
   const adapter = await gpu.requestAdapter();
   if (!adapter) throw new Error("there is no WebGPU adapter");
   const device = await adapter.requestDevice(library.requirements(adapter));
   try {
-    const kernel = await library.prepare(device, entry);
+    const kernel = await library.prepare(device, ranges?.entryAt(entry, sizes) ?? entry);
     const buffers = {};
     await checked(device, () => {
       for (const [name, { size }] of Object.entries({ ...kernel.inputs, ...kernel.outputs })) {
@@ -63,15 +67,22 @@ export async function runPlan(gpu, read, inputs) {
 class Library {
   #read;
   #entries;
+  #ranges;
+  #plans;
   #devices = new WeakMap();
 
-  constructor(read, entries) {
+  constructor(read, entries, ranges) {
     this.#read = remember(read);
+    this.#plans = remember((path) => readJson(this.#read, path));
     this.#entries = entries;
+    this.#ranges = ranges;
   }
 
   get calls() {
-    return this.#entries.map(({ op, inputs, attrs, outputs }) => ({ op, inputs, attrs, outputs }));
+    const eachBucket = (entry) => entry.variants.map(({ tunedAt }) => this.#ranges.entryAt(entry, tunedAt));
+    return this.#entries
+      .flatMap((entry) => (entry.dims ? eachBucket(entry) : [entry]))
+      .map(({ op, inputs, attrs, outputs, dims }) => ({ op, inputs, attrs, outputs, ...(dims && { dims }) }));
   }
 
   requirements(adapter, calls) {
@@ -81,8 +92,9 @@ class Library {
       const variants = calls ? this.#runnable(adapter, call) : this.#variants(call);
       for (const variant of variants.filter((variant) => !lacks(adapter, variant))) {
         for (const feature of variant.requiredFeatures) features.add(feature);
-        for (const [name, value] of Object.entries(variant.requiredLimits)) {
-          requiredLimits[name] = Math.max(value, requiredLimits[name] ?? 0);
+        for (const [name, value] of Object.entries(variant.greatestLimits ?? variant.requiredLimits)) {
+          const granted = Math.min(value, adapter.limits[name] ?? value);
+          requiredLimits[name] = Math.max(granted, requiredLimits[name] ?? 0);
         }
       }
     }
@@ -90,33 +102,47 @@ class Library {
   }
 
   async prepare(device, call) {
-    const { kernels, pipelines, probe } = this.#state(device);
-    for (const variant of this.#runnable(device, call).sort(bestFirst(device.adapterInfo))) {
-      const kernel = await once(kernels, variant.plan, async () => {
-        const plan = await readJson(this.#read, variant.plan);
-        const withCode = async (dispatch) => ({
-          ...dispatch,
-          code: await this.#read(beside(variant.plan, dispatch.shader)),
-        });
-        for (const dispatch of plan.subgroupProbes ?? []) {
-          if (!(await probe(JSON.stringify(await withCode(dispatch))))) return null;
-        }
-        const dispatches = await Promise.all(plan.dispatches.map(withCode));
-        const compiled = await pipelines.compileAll(dispatches);
-        return checked(device, () => new Kernel(device, plan, compiled, () => kernels.delete(variant.plan)));
-      });
-      if (kernel) return kernel;
+    const { kernels } = this.#state(device);
+    const causes = new Set();
+    for (const { plan: path, sizes } of this.#runnable(device, call).sort(bestFirst(device.adapterInfo))) {
+      const key = sizes ? `${path} ${JSON.stringify(sizes)}` : path;
+      const made = await once(kernels, key, () => this.#kernel(device, path, sizes, () => kernels.delete(key)));
+      if (made instanceof Kernel) return made;
+      kernels.delete(key);
+      if (made) causes.add(made);
     }
-    throw new Error(
-      `every plan for ${describeCall(call)} needs full subgroups of consecutive threads, which this device lacks`,
-    );
+    const cause = [...causes].join("; ") || "no bucket of its range that this device can run has these sizes";
+    throw new Error(`no plan for ${describeCall(call)} can run: ${cause}`);
+  }
+
+  /** Else why there is none, or "" if the sizes are another bucket's. */
+  async #kernel(device, path, sizes, forget) {
+    const state = this.#state(device);
+    const stored = await this.#plans(path);
+    const plan = sizes ? this.#ranges.planAt(stored, sizes) : stored;
+    if (!plan || lacks(device, plan)) return plan ? `it needs ${lacks(device, plan)}` : "";
+    const compiled = await once(state.compiled, path, () => this.#compile(state, path, stored));
+    if (!compiled) return "it needs full subgroups of consecutive threads, which this device lacks";
+    if (!sizes) return checked(device, () => new Kernel(device, plan, ownResources(device, plan, compiled), forget));
+    state.slabs ??= new this.#ranges.Slabs(device);
+    const bucket = await once(state.buckets, path, () => new this.#ranges.Bucket(device, state.slabs, compiled));
+    return new Kernel(device, plan, await bucket.resources(plan, (action) => checked(device, action)), forget);
+  }
+
+  async #compile({ pipelines, probe }, path, { dispatches, subgroupProbes = [], range }) {
+    const withCode = async (dispatch) => ({ ...dispatch, code: await this.#read(beside(path, dispatch.shader)) });
+    for (const dispatch of subgroupProbes) {
+      if (!(await probe(JSON.stringify(await withCode(dispatch))))) return null;
+    }
+    const wanted = range ? dispatches.map(this.#ranges.withDynamicUniforms) : dispatches;
+    return pipelines.compileAll(await Promise.all(wanted.map(withCode)));
   }
 
   #state(device) {
     if (!this.#devices.has(device)) {
       const pipelines = new Pipelines(device);
       const probe = remember((dispatch) => passesProbe(device, pipelines, JSON.parse(dispatch)));
-      this.#devices.set(device, { kernels: new Map(), pipelines, probe });
+      this.#devices.set(device, { kernels: new Map(), compiled: new Map(), buckets: new Map(), pipelines, probe });
     }
     return this.#devices.get(device);
   }
@@ -127,7 +153,7 @@ class Library {
       const ops = new Set(this.#entries.map(({ op }) => op));
       throw new Error(`no plan for the op ${call.op}. Exported: ${[...ops].join(", ")}`);
     }
-    const matching = ofOp.filter((entry) => serves(entry, call));
+    const matching = ofOp.map((entry) => this.#sized(entry, call)).filter((entry) => entry && serves(entry, call));
     if (!matching.length) {
       const listed = ofOp.slice(0, 20).map(describeCall).join("; ") + (ofOp.length > 20 ? "; ..." : "");
       throw new Error(`no plan for ${describeCall(call)}. Exported: ${listed}`);
@@ -135,6 +161,14 @@ class Library {
     // Cases may differ only in which optional outputs they have. A call that names none gets the fewest.
     const fewest = Math.min(...matching.map(({ outputs }) => outputs.length));
     return matching.filter(({ outputs }) => outputs.length === fewest).flatMap(({ variants }) => variants);
+  }
+
+  /** A range's entry as one for the call's sizes, or null if they lie outside it. */
+  #sized(entry, call) {
+    if (!entry.dims) return entry;
+    const sizes = this.#ranges.sizesOf(entry, call);
+    const variants = entry.variants.map((variant) => ({ ...variant, sizes }));
+    return sizes && { ...this.#ranges.entryAt(entry, sizes), variants };
   }
 
   #runnable(adapterOrDevice, call) {
@@ -146,30 +180,40 @@ class Library {
   }
 }
 
+/** What the kernel of a fixed shape binds with. */
+function ownResources(device, plan, compiled) {
+  const dispatches = new Dispatches(device, compiled);
+  const scratch = {};
+  for (const { name, size } of withRole(plan, "scratch")) {
+    const buffer = device.createBuffer({ label: `${plan.op} ${name}`, size, usage: Usage.STORAGE });
+    scratch[name] = { buffer, offset: 0 };
+  }
+  return {
+    bind: (places) => dispatches.bind({ ...places, ...scratch }),
+    destroy() {
+      for (const { buffer } of Object.values(scratch)) buffer.destroy();
+      dispatches.destroy();
+    },
+  };
+}
+
 /** A compiled plan, with its scratch. */
 class Kernel {
   #device;
-  #dispatches;
+  #resources;
   #forget;
-  #scratch = {};
   #tensors;
   // Has a level for each tensor, by buffer and then by offset. It keeps no buffer of the app's alive.
   #bound = new WeakMap();
 
-  constructor(device, plan, compiled, forget) {
+  constructor(device, plan, resources, forget) {
     this.#device = device;
     this.#forget = forget;
-    this.#dispatches = new Dispatches(device, compiled);
+    this.#resources = resources;
     const bindings = plan.dispatches.flatMap((dispatch) => dispatch.bindings);
     this.#tensors = plan.buffers
       .filter(({ role }) => role !== "scratch")
       .map((tensor) => ({ ...tensor, isBound: bindings.some(({ buffer }) => buffer === tensor.name) }));
-    for (const { name, size } of withRole(plan, "scratch")) {
-      this.#scratch[name] = {
-        buffer: device.createBuffer({ label: `${plan.op} ${name}`, size, usage: Usage.STORAGE }),
-        offset: 0,
-      };
-    }
     this.plan = plan;
     this.inputs = byName(withRole(plan, "input"));
     this.outputs = byName(withRole(plan, "output"));
@@ -192,8 +236,7 @@ class Kernel {
 
   destroy() {
     if (!this.#bound) return;
-    for (const { buffer } of Object.values(this.#scratch)) buffer.destroy();
-    this.#dispatches.destroy();
+    this.#resources.destroy();
     this.#bound = null;
     this.#forget();
   }
@@ -247,7 +290,7 @@ class Kernel {
       this.#needsUsage(name, to.buffer, "COPY_DST");
       copies.push([from.buffer, from.offset, to.buffer, to.offset, size]);
     }
-    return { copies, steps: this.#dispatches.bind({ ...places, ...this.#scratch }) };
+    return { copies, steps: this.#resources.bind(places) };
   }
 
   /** WebGPU lets no dispatch read and write one buffer, even at different offsets. Outputs may lie side by side. */
@@ -290,10 +333,10 @@ export class Pipelines {
 
   /** The dispatch with its `pipeline` and `layouts`. A refusal has the `line` of the shader, where that is known. */
   async compile(dispatch) {
-    const groups = perGroup(dispatch, ({ binding, type = "uniform" }) => ({
+    const groups = perGroup(dispatch, ({ binding, type = "uniform", dynamic = false }) => ({
       binding,
       visibility: COMPUTE_STAGE,
-      buffer: { type },
+      buffer: { type, hasDynamicOffset: dynamic },
     }));
     const key = JSON.stringify([groups, dispatch.entryPoint, dispatch.constants]) + dispatch.code;
     const compiled = once(this.#compiled, key, () => this.#create(dispatch, groups));
@@ -353,9 +396,12 @@ export class Dispatches {
 }
 
 export function record(pass, steps) {
-  for (const { pipeline, groups, workgroups } of steps) {
+  for (const { pipeline, groups, offsets, workgroups } of steps) {
     pass.setPipeline(pipeline);
-    for (let group = 0; group < groups.length; group++) pass.setBindGroup(group, groups[group]);
+    for (let group = 0; group < groups.length; group++) {
+      if (offsets) pass.setBindGroup(group, groups[group], offsets[group]);
+      else pass.setBindGroup(group, groups[group]);
+    }
     pass.dispatchWorkgroups(workgroups[0], workgroups[1], workgroups[2]);
   }
 }
@@ -416,7 +462,8 @@ async function describePlans(read, paths) {
   const variants = await Promise.all(paths.map(async (path) => ({ ...(await readJson(read, path)), plan: path })));
   const [plan] = variants;
   const outputs = withRole(plan, "output").map(({ name }) => name);
-  return { op: plan.op, attrs: plan.attrs, inputs: byName(withRole(plan, "input")), outputs, variants };
+  const { dims, attrs = plan.attrs, inputs = byName(withRole(plan, "input")) } = plan.range ?? {};
+  return { op: plan.op, dims, attrs, inputs, outputs, variants };
 }
 
 function serves(entry, call) {
@@ -458,14 +505,27 @@ function bestFirst({ vendor = "", isFallbackAdapter = false } = {}) {
   const likeness = ({ device }) =>
     2 * (device.startsWith("software") === isFallbackAdapter) +
     Boolean(vendor && device.toLowerCase().includes(vendor));
-  const time = ({ timeUs }) => timeUs ?? Number.MAX_VALUE;
-  return (a, b) => likeness(b) - likeness(a) || time(a) - time(b);
+  // A fixed shape's own plan goes before a range's, and a bucket that may have the sizes before the others.
+  const isWithin = ({ sizes, bounds = {} }) =>
+    Object.entries(bounds).every(([name, [low, high]]) => low <= sizes[name] && sizes[name] <= high);
+  const distance = (variant) => (variant.sizes ? 2 - isWithin(variant) : 0);
+  // Buckets were timed at sizes of their own, so they keep the export's order.
+  const time = ({ timeUs, sizes }) => (sizes ? 0 : (timeUs ?? Number.MAX_VALUE));
+  return (a, b) => likeness(b) - likeness(a) || distance(a) - distance(b) || time(a) - time(b);
 }
 
-function describeCall({ op, inputs = {}, attrs = {}, outputs }) {
+function describeDims(dims) {
+  const sizes = ({ min, max, values }) => (values ? `in {${values.join(", ")}}` : `from ${min} to ${max}`);
+  return Object.entries(dims)
+    .map(([name, dim]) => `${name} ${sizes(dim)}`)
+    .join(" and ");
+}
+
+function describeCall({ op, inputs = {}, attrs = {}, outputs, dims }) {
   const tensors = Object.entries(inputs).map(([name, { dtype, shape }]) => `${name}: ${dtype}[${shape}]`);
   const settings = Object.entries(attrs).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
-  return `${op}(${[...tensors, ...settings].join(", ")})${outputs ? ` -> ${outputs.join(", ")}` : ""}`;
+  const results = outputs ? ` -> ${outputs.join(", ")}` : "";
+  return `${op}(${[...tensors, ...settings].join(", ")})${results}${dims ? ` for ${describeDims(dims)}` : ""}`;
 }
 
 function fetchFrom(folder) {
