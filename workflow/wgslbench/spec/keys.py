@@ -37,6 +37,7 @@ _OTHER_NAMES = {
     "values": "data array elements contents choices list rawdata floatdata expected",
     "vars": "variables",
 }
+_RANGE_NAMES = ("dims", "dim", "dimensions", "range", "ranges", "sizes", "dynamicaxes", "dynamicshapes", "symbols")
 _NO_SUCH_THING = {
     "set tolerances in the op's check.py": "tol tolerance rtol atol ulps check",
     "remove the case, or give it another `preset`": "skip skipped disabled enabled ignore xfail",
@@ -84,6 +85,11 @@ def misplaced(key: str, value: Any, known: Collection[str]) -> str | None:
         return unknown("key", key, known)
     if is_descriptive(key):
         return None
+    # Elsewhere `dims` is a shape and `dim` an axis. Only a range's are an object.
+    if not isinstance(value, dict):
+        known = [name for name in known if name != "dims"]
+    elif plain(key) in _RANGE_NAMES:
+        return f"{key!r} has no effect here: give `dims` in a case"
     homes = {name: home for home, names in _HOMES.items() for name in names.split()}
     # `"config": "llama-7b"` cannot be meant for `attrs`, nor a case's `"type": "decode"` for a tensor's `dtype`.
     others = [
