@@ -40,9 +40,9 @@ def measure(
     """An outcome for each program.
 
     `announce` hears which one is on its first or its sanitised run, in case that never ends. `by_cold` picks the
-    winner by its cold time. With `flops`, timed outcomes also hold the device's arithmetic peak. An untimed
-    call `before_race` leaves the right programs of a large case unsanitised: the caller comes back with the winner.
-    Without `sanitises`, so does any call.
+    winner by its cold time. With `flops`, timed outcomes also hold the device's arithmetic peak.
+    An untimed call `before_race` checks only one run, and leaves the right programs of a large case unsanitised:
+    its caller comes back with the winner. Without `sanitises`, any call leaves them so.
     """
     device.compile_ahead([step for program in programs.values() for step in program.steps])
     with ExitStack() as owner:
@@ -54,7 +54,7 @@ def measure(
         field.sanitise([*field.wrong, *(() if spares_losers else field.right)])
         if races and field.right:
             field.race(yardsticks.copies(device, problem.nbytes, owner), by_cold)
-        else:
+        elif not before_race:
             field.recheck(lambda candidate: candidate.runnable.submit())
         field.sanitise(list(field.wrong))
     if flops and races and field.right:
