@@ -27,6 +27,8 @@ from wgslbench.worker.parent import SET_UP_LIMIT_S, WorkerLost
 FINALISTS = 3
 # A hang costs the whole time limit, so after this many the case's other programs are not tried.
 MAX_LOSSES = 2
+# Without a GPU a browser runs shaders on SwiftShader, which takes about so many times as long as lavapipe.
+BROWSER_SLOWNESS = 4
 Call = Callable[..., Any]
 
 
@@ -65,7 +67,7 @@ class Measurer:
         """The times of the best right rival and of the winner, and whether to trust them. None without such a rival."""
         assert results.plans and results.data and results.contract and results.winner
         winner = self._finder.builder.programs(results.plans)[results.winner]
-        limit_s = self._timeout_s or _default_limit_s(results.contract.problem.nbytes, len(rivals) + 2)
+        limit_s = self._limit_s(_default_limit_s(results.contract.problem.nbytes, len(rivals) + 2))
         stored = self.stored(results, results.data.own)
         times: tuple[float, float, bool] | None = self._on_gpu(
             limit_s, "duel_case", stored, rivals, winner, results.tuning.by_cold
@@ -78,6 +80,9 @@ class Measurer:
         inputs = {name: artifacts / blob for name, blob in dataset.inputs.items()}
         case, reference = results.case, artifacts / dataset.reference
         return StoredCase(self._workspace.context, case.folder, problem, inputs, reference, case.bucket, case.whole)
+
+    def _limit_s(self, default_s: int) -> float:
+        return self._timeout_s or default_s * (BROWSER_SLOWNESS if self._device.runtime == "browser" else 1)
 
     def _afresh(self, case: ListedCase) -> Results:
         self._finder.forget([case], self._device)
@@ -128,7 +133,7 @@ class Measurer:
         options = {"timed": results.case.timed, "by_cold": results.tuning.by_cold, "flops": given.flops is not None}
         waiting, rows = [*plans, *finalists], dict[str, Row]()
         while waiting:
-            limit_s = self._timeout_s or _default_limit_s(given.problem.nbytes, len(waiting)) + _sweep_limit_s(results)
+            limit_s = self._limit_s(_default_limit_s(given.problem.nbytes, len(waiting)) + _sweep_limit_s(results))
             try:
                 traced = self._on_gpu(
                     limit_s, "measure_case", datasets, {plan: programs[plan] for plan in waiting}, options
