@@ -2,20 +2,22 @@
 
 import itertools
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from wgslbench import wgsl
 from wgslbench.errors import unknown
-from wgslbench.kernel.program import Shader
+from wgslbench.kernel.program import Shader, Step
 from wgslbench.kernel.symbolic import plain, whole
 from wgslbench.wgsl import tree
 
 SIZES = "sizes"
 _STRUCT = "DispatchSizes"
-_MEMBER = re.compile(rf"(?<![\w.]){SIZES}\s*\.\s*(\w+)")
+_MEMBER = re.compile(rf"(?<![\w.]){SIZES}[ \t]*\.[ \t]*(\w+)")
+_DECLARED = re.compile(rf"struct {_STRUCT} {{ (.*) }}\n@group\(0\) @binding\((\d+)\)")
+_DECLARATION = re.compile(rf"\b(let|var|const)\s+{SIZES}\b|\b{SIZES}\s*:")
 
 
 def used_sizes(shader: Shader, own: Mapping[str, Any], of_launch: Mapping[str, int]) -> dict[str, int]:
@@ -44,6 +46,21 @@ def declare(shader: Shader, sizes: Mapping[str, int], is_uniform: bool) -> Shade
     struct = f"struct {_STRUCT} {{ {', '.join(f'{name}: u32' for name in sizes)} }}"
     origins = (*shader.origins, *[f"{shader.name}:1"] * 2)
     return replace(shader, code=f"{shader.code}{struct}\n{variable}\n", origins=origins)
+
+
+def with_literals(step: Step, fixed: Mapping[tuple[int, int], Collection[int]]) -> Step:
+    """Write in those sizes that never change, which the driver can then fold, as in a division.
+
+    `fixed` has the places of such words for each uniform's group and binding.
+    """
+    declared = _DECLARED.search(code := step.shader.code)
+    if not declared or len(_DECLARATION.findall(code)) > 1:
+        return step
+    place = 0, int(declared[2])
+    words = next((item.words for item in step.uniforms if (item.group, item.index) == place), ())
+    members = enumerate(zip(re.findall(r"(\w+):", declared[1]), words, strict=False))
+    literals = {name: f"{word}u" for index, (name, word) in members if index in fixed[place]}
+    return replace(step, shader=replace(step.shader, code=_MEMBER.sub(lambda use: literals.get(use[1], use[0]), code)))
 
 
 @lru_cache(maxsize=512)

@@ -15,7 +15,8 @@ from wgslbench.kernel.op import Problem
 from wgslbench.kernel.plan import Point, Route, Value
 from wgslbench.kernel.plugin import Kernel
 from wgslbench.kernel.points import Planner
-from wgslbench.kernel.program import Family, Program
+from wgslbench.kernel.program import Family, Program, Step
+from wgslbench.kernel.sizes import with_literals
 from wgslbench.ranges.buckets import Region
 from wgslbench.ranges.explorer import Explorer
 from wgslbench.ranges.samples import draws, volume
@@ -60,7 +61,8 @@ class BucketPlanner(Planner):
         if not tuned.program:
             raise tuned.error or AssertionError
         if (key := tuned.program.digest) not in self._made:
-            self._made[key] = replace(tuned.program, family=self._family(route, given, tuned))
+            family = self._family(route, given, tuned)
+            self._made[key] = replace(tuned.program, steps=_folded(tuned.program, family.numbers), family=family)
         return self._made[key]
 
     def _family(self, route: Route, given: Mapping[str, Value], tuned: Trace) -> Family:
@@ -129,6 +131,19 @@ class BucketPlanner(Planner):
             nbytes += self._problem.nbytes * volume(sizes) / volume(middle)
             if count < _LEAST_CHECKS or nbytes <= _CHECKED_BYTES:
                 yield sizes
+
+
+def _folded(program: Program, numbers: Piecewise) -> tuple[Step, ...]:
+    """Its steps, with literals for the sizes that are the same throughout the bucket."""
+    columns = zip(*(piece.numbers for piece in numbers.pieces), strict=True)
+    marked = program.with_numbers(len(set(places)) == 1 and numbers.nodes[places[0]][0] == NUMBER for places in columns)
+
+    def fixed(step: Step) -> dict[tuple[int, int], list[int]]:
+        return {
+            (item.group, item.index): list(itertools.compress(itertools.count(), item.words)) for item in step.uniforms
+        }
+
+    return tuple(map(with_literals, program.steps, map(fixed, marked.steps)))
 
 
 def _units(program: Program, numbers: Piecewise) -> list[int]:
