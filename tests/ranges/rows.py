@@ -66,7 +66,9 @@ def write_case(own, **keys):
 
 def plan_range(root, device=Capabilities(), untuned=True):  # noqa: B008
     """For each bucket of the workspace's one case: its region, its case and its points."""
-    library, (listed,) = Library(root), list_cases(root).cases
+    library, listing = Library(root), list_cases(root)
+    listing.require_sound()
+    (listed,) = listing.cases
     return plan_listed(library.kernels[listed.folder], listed, device, untuned)
 
 
