@@ -3,14 +3,13 @@
 import json
 import textwrap
 
-import numpy as np
 from wgslbench.gpu.device import open_device
 from wgslbench.gpu.executor import execute
 from wgslbench.kernel import Capabilities
 from wgslbench.kernel.check import judge
 from wgslbench.kernel.plugin import Library
 from wgslbench.kernel.points import plan_points
-from wgslbench.spec.data import expected_outputs, input_blocks
+from wgslbench.spec.data import expected_outputs, input_arrays
 
 from tests.support import load_cases
 
@@ -89,16 +88,9 @@ def only_case(root):
     return case
 
 
-def inputs_of(case):
-    return {
-        name: np.concatenate([np.empty(0, item.dtype), *input_blocks(case, name)]).reshape(item.shape)
-        for name, item in case.problem.inputs.items()
-    }
-
-
 def faults(case, inputs=None, expected=None):
     """Of every point, on the device."""
-    device, inputs = open_device(), inputs or inputs_of(case)
+    device, inputs = open_device(), inputs or input_arrays(case)
     expected = expected or expected_outputs(case, inputs)
     points = plan_points(case.kernel, case.problem, device.info.capabilities, case.space)
     assert [point.message for point in points if not point.program] == []

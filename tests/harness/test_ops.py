@@ -8,11 +8,11 @@ from wgslbench.errors import UserError
 from wgslbench.kernel import TensorType
 from wgslbench.kernel.check import judge
 from wgslbench.kernel.dtypes import DTYPES, from_bytes, to_bytes
-from wgslbench.spec.data import expected_outputs
+from wgslbench.spec.data import expected_outputs, input_arrays
 from wgslbench.spec.varied import varied
 from wgslbench.store.tensors import read_tensors, write_tensors
 
-from tests.own_op import BUFFERS, faults, inputs_of, shader, tensor
+from tests.own_op import BUFFERS, faults, shader, tensor
 
 WORDS = BUFFERS.replace("f32", "u32")
 TWO_OUTPUTS = '{"y": p.inputs["x"], "z": p.inputs["x"]}'
@@ -109,14 +109,14 @@ def test_any_bits_survive_the_device_and_the_store(tmp_path_factory, dtype, size
 def test_an_op_makes_the_inputs_for_which_a_case_names_no_data(own):
     own.contract('generate={"x": lambda p, random: random.permutation(p.inputs["x"].size)}', '{"x": ("int32",)}')
     first, again, other, given_data = (
-        inputs_of(own.case(inputs={"x": tensor("int32", [50], **keys)}))["x"].tolist()
+        input_arrays(own.case(inputs={"x": tensor("int32", [50], **keys)}))["x"].tolist()
         for keys in ({}, {}, {"seed": 1}, {"value": 3})
     )
     assert sorted(first) == sorted(other) == list(range(50)) and first == again != other and set(given_data) == {3}
     for made, words in [("np.zeros(3)", r"the shape \[3\], not \[4\]"), ("np.full(4, 0.5)", "0.5, which does not")]:
         own.contract(f'generate={{"x": lambda p, random: {made}}}', '{"x": ("int32",)}')
         with pytest.raises(UserError, match=f"inputs.x: `generate` gives {words}"):
-            inputs_of(own.case(inputs={"x": tensor("int32")}))
+            input_arrays(own.case(inputs={"x": tensor("int32")}))
 
 
 Y = 'compare("y", actual["y"], expected["y"], rtol=1e-3)'
@@ -187,7 +187,7 @@ def test_the_kernel_must_meet_a_stored_answer_too(own):
 
 
 def varied_data(case):
-    inputs = inputs_of(case)
+    inputs = input_arrays(case)
     found = varied(case.kernel, case.problem, inputs, expected_outputs(case, inputs))
     return found and (inputs | found[0], found[1])
 

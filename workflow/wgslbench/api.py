@@ -32,7 +32,7 @@ def run(op: str, inputs: Mapping[str, ArrayLike], attrs: Mapping[str, Any]) -> d
         given = {name: np.asarray(value) for name, value in inputs.items()}
         types = {name: TensorType(array.shape, array.dtype.name) for name, array in given.items()}
         # So that a new size seldom needs a new shader.
-        problem = replace(kernel.op.problem(types, attrs), is_general=True)
+        problem = replace(kernel.op.problem(types, attrs, data=given), is_general=True)
         # Naming the dtype also brings an array of the other byte order into this machine's.
         arrays = {
             name: to_device_type(name, array.astype(array.dtype.name, copy=False), problem.inputs[name].dtype)

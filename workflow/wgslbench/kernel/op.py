@@ -96,19 +96,25 @@ class Op:
                     raise UserError(f"{self.name}: {keyword}: {unknown('input', name, self.inputs)}")
 
     def problem(
-        self, inputs: Mapping[str, TensorType], attrs: Mapping[str, Any], outputs: Collection[str] | None = None
+        self,
+        inputs: Mapping[str, TensorType],
+        attrs: Mapping[str, Any],
+        outputs: Collection[str] | None = None,
+        data: Tensors | None = None,
     ) -> Problem:
         """Check a call against this contract, fill in defaults and infer the outputs.
 
-        With `outputs`, the optional ones that it does not name are left out.
+        With `outputs`, the optional ones that it does not name are left out. `data` has the values, or just the
+        extremes, of inputs for which they are known.
         """
         known = self._input_names(inputs)
         required = tuple(name for name in known if self.declared(name) not in self.optional)
         _check_names("inputs", "input", inputs, required, known)
         _check_names("attrs", "attribute", attrs, required=self.args, known=(*self.attrs, *self.args))
         examples = dict.fromkeys(self.args, 0) | dict(self.attrs)
+        types = {name: self._device_type(name, inputs[name]) for name in known if name in inputs}
         problem = Problem(
-            {name: self._device_type(name, inputs[name]) for name in known if name in inputs},
+            types | {name: replace(types[name], dtype="uint32") for name in self._unsigned(inputs, types, data or {})},
             {name: _typed(name, attrs.get(name, example), example) for name, example in examples.items()},
         )
         inferred = self._inferred(problem)
@@ -143,6 +149,14 @@ class Op:
         is_wide = name in self.wide or self.declared(name) in self.wide
         return tensor if is_wide else replace(tensor, dtype=NARROWED.get(tensor.dtype, tensor.dtype))
 
+    def _unsigned(self, given: Mapping[str, TensorType], types: Mapping[str, TensorType], data: Tensors) -> list[str]:
+        """The int64 inputs, if only uint32 holds them. They change together, since an op may want them alike."""
+        narrowed = [name for name, tensor in types.items() if (given[name].dtype, tensor.dtype) == ("int64", "int32")]
+        names = [name for name in narrowed if "uint64" in self.inputs[self.declared(name)]]
+        if not all(name in data and data[name].min(initial=0) >= 0 for name in names):
+            return []
+        return names if any(data[name].max(initial=0) > whole_range("int32")[1] for name in names) else []
+
     def _inferred(self, problem: Problem) -> dict[str, TensorType]:
         """As plain data, whether `infer` gave lists or NumPy's integers."""
         outputs = {}
@@ -170,14 +184,14 @@ class Op:
         return pairs
 
 
-def to_device_type(name: str, array: Array, dtype: str | None = None) -> Array:
+def to_device_type(name: str, array: Array, dtype: str | None = None, section: str = "inputs") -> Array:
     """Narrow 64-bit integers to 32 bits, unless `dtype`, the input's type in the problem, keeps them wide."""
     dtype = dtype or NARROWED.get(array.dtype.name, array.dtype.name)
     if array.dtype.name == dtype:
         return array
     low, high = whole_range(dtype)
     if (lost := array[(array < low) | (array > high)]).size:
-        raise InvalidProblem(f"inputs.{name}", f"{lost[0]} is out of range: it does not fit in {dtype}")
+        raise InvalidProblem(f"{section}.{name}", f"{lost[0]} is out of range: it does not fit in {dtype}")
     return array.astype(dtype)
 
 

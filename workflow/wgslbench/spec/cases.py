@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 from wgslbench.errors import InvalidProblem
 from wgslbench.kernel.expressions import Sizes, describe_sizes
@@ -13,7 +14,7 @@ from wgslbench.kernel.op import Op, Problem, TensorType
 from wgslbench.kernel.plugin import Kernel
 from wgslbench.spec.listing import ListedCase
 from wgslbench.spec.schema import CaseSpec
-from wgslbench.spec.tensors import Recipe, answer, recipe
+from wgslbench.spec.tensors import Recipe, answer, extremes, recipe
 from wgslbench.spec.tunables import checked_space
 
 MAX_METRIC = 2.0**63
@@ -45,11 +46,14 @@ def resolve(listed: ListedCase, kernel: Kernel) -> Case:
     if spec.dims:
         return _resolve_range(listed, kernel)
     _refuse_idle_keys(spec, op, listed.whole.spec.dims if listed.whole else ())
-    problem = problem_of(spec, op, is_general=listed.whole is not None)
+    problem = problem_of(spec, op, bool(listed.whole), None if listed.whole else folder)
     spec.refuse_strays(dict.fromkeys(problem.outputs, "the case's `outputs`"))
     _check_outputs(spec, problem)
     recipes = {name: recipe(name, item, folder, op.declared(name) in op.generate) for name, item in spec.inputs.items()}
-    answers = {name: answer(name, item, problem.outputs[name], folder) for name, item in spec.outputs.items()}
+    answers = {
+        name: answer(name, item, problem.outputs[name], folder, problem.narrowed.get(name))
+        for name, item in spec.outputs.items()
+    }
     metric_bytes = _metric("bandwidth", spec, problem)
     return Case(
         **vars(listed),
@@ -62,10 +66,13 @@ def resolve(listed: ListedCase, kernel: Kernel) -> Case:
     )
 
 
-def problem_of(spec: CaseSpec, op: Op, is_general: bool) -> Problem:
+def problem_of(spec: CaseSpec, op: Op, is_general: bool, folder: Path | None = None) -> Problem:
+    """`folder` holds the case file, for tensors in files."""
+    wide = {name: extremes(tensor, folder) for name, tensor in spec.inputs.items() if tensor.dtype == "int64"}
+    data = {name: values for name, values in wide.items() if values is not None}
     inputs = {name: TensorType(tensor.shape, tensor.dtype) for name, tensor in spec.inputs.items()}
-    problem = op.problem(inputs, spec.attrs | spec.args, spec.outputs if "outputs" in spec.model_fields_set else None)
-    return replace(problem, is_general=is_general)
+    outputs = spec.outputs if "outputs" in spec.model_fields_set else None
+    return replace(op.problem(inputs, spec.attrs | spec.args, outputs, data), is_general=is_general)
 
 
 def resolve_at(whole: ListedCase, kernel: Kernel, sizes: Sizes) -> Case:
@@ -100,7 +107,7 @@ def _check_outputs(spec: CaseSpec, problem: Problem) -> None:
         if declared.shape is not None and declared.shape != inferred.shape:
             cause = f"declared {list(declared.shape)}, but the op gives {list(inferred.shape)}"
             raise InvalidProblem(f"outputs.{name}.shape", cause)
-        if declared.dtype not in (None, inferred.dtype):
+        if declared.dtype not in (None, inferred.dtype, problem.narrowed.get(name)):
             cause = f"declared {declared.dtype}, but the op gives {inferred.dtype}"
             raise InvalidProblem(f"outputs.{name}.dtype", cause)
 

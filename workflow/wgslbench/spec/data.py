@@ -41,6 +41,8 @@ def expected_outputs(case: Case, inputs: Tensors) -> dict[str, Array]:
     kernel, problem = case.kernel, case.problem
     expected = reference_outputs(kernel, problem, inputs)
     meant = {name: _meant(given, expected[name], problem.outputs[name].dtype) for name, given in case.answers.items()}
+    for name in meant.keys() & problem.narrowed.keys():
+        meant[name] = to_device_type(name, meant[name], problem.outputs[name].dtype, "outputs")
     if meant and (fault := judge(kernel.check, problem, as_outputs(problem, expected), expected | meant).fault):
         raise InvalidProblem("outputs", f"kernels/{kernel.folder}/reference.py does not give this answer: its {fault}")
     return expected | {ANSWER + name: array for name, array in meant.items()}

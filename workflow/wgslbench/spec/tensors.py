@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 
 from wgslbench.errors import InvalidProblem
 from wgslbench.kernel.dtypes import Array, TensorType, is_float, whole_range
+from wgslbench.kernel.symbolic import varies
 from wgslbench.spec.schema import OutputSpec, TensorSpec
 
 BLOCK = 2**22
@@ -73,12 +74,30 @@ def recipe(name: str, spec: TensorSpec, folder: Path, op_makes_it: bool = False)
     return Recipe(tensor, dist, settings)
 
 
-def answer(name: str, spec: OutputSpec, tensor: TensorType, folder: Path) -> Recipe | None:
+def extremes(spec: TensorSpec, folder: Path | None) -> Array | None:
+    """An array whose least and greatest bound an input's integers, where that is known before they are made."""
+    # A fault shows when the recipe is made.
+    with suppress(ValueError, TypeError, OverflowError, OSError, EOFError):
+        if spec.file is not None:
+            return (
+                _load(_checked_file(folder, spec.file, TensorType(spec.shape, spec.dtype)), spec.dtype)
+                if folder
+                else None
+            )
+        if not varies(spec.max):
+            dist, settings = _settings(spec, TensorType(spec.shape, spec.dtype))
+            if "values" in settings:
+                return np.array(settings["values"], spec.dtype)
+            return None if dist == "normal" else np.array([settings["min"], settings["max"] - 1])
+    return None
+
+
+def answer(name: str, spec: OutputSpec, tensor: TensorType, folder: Path, widened: str | None) -> Recipe | None:
     """What a case expects of an output, if anything. Floats keep all the digits that they were given with."""
     precise = TensorType(tensor.shape, "float64") if is_float(tensor.dtype) else tensor
     with _blaming(f"outputs.{name}"):
         if spec.file is not None:
-            file = _checked_file(folder, spec.file, tensor, precise.dtype)
+            file = _checked_file(folder, spec.file, tensor, widened or precise.dtype)
             return Recipe(TensorType(tensor.shape, _load(file, tensor.dtype).dtype.name), "file", {}, file)
         return None if spec.values is None else Recipe(precise, "values", {"values": _elements(spec.values, precise)})
 
