@@ -32,7 +32,13 @@ IDIOMS = [
     ),
     *("n if n > 70 else 2 * n", "int(n == 1000)", "{1: 5, 2: 6}[min(n, 2)]", "len(range(min(n, 3)))"),
     "(1 << 32) * ((1 << (n - 1).bit_length()) - n) // n + 1",
-    "(1 << 64) // n % 2**32",
+    *("(1 << 64) // n % 2**32", "np.uint32(n)", "np.prod((n, 2), dtype=np.int64)", "np.array([n, 2], np.uint32)[0]"),
+    *(
+        "np.broadcast_shapes((n, 1), (5,))[0]",
+        "np.zeros(2, np.int32).itemsize",
+        "int.bit_length(7)",
+        "isinstance(n, int)",
+    ),
 ]
 TOP = 2**20
 
