@@ -45,7 +45,7 @@ def judge_copies(programs, timed=True, without=frozenset()):
 @pytest.mark.parametrize(
     ("body", "fault"),
     [
-        ("if i < 6 { y[i] = x[i]; }", "y[6] is 3452816845, expected 7 (1 of 7 wrong)"),
+        ("if i < 6 { y[i] = x[i]; }", "y[6] was never written, expected 7 (1 of 7 wrong)"),
         ("y[i] = x[i];", "y was written past its end, first at element 7"),
         ("if i < 7 { y[i] += x[i]; }", "(7 of 7 wrong)"),
         ("if i < 7 { y[i] = x[i] + memo[i]; }", "(7 of 7 wrong)"),

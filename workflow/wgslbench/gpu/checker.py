@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,14 +11,12 @@ import xxhash
 from wgslbench.gpu.device import Buffer, Device
 from wgslbench.gpu.executor import Runnable, allocate
 from wgslbench.gpu.in_place import restoring_steps
+from wgslbench.gpu.poison import FIRST_POISON, SECOND_POISON, with_unwritten
 from wgslbench.gpu.sanitising import Sanitiser
 from wgslbench.kernel.check import Verdict
 from wgslbench.kernel.dtypes import from_bytes, to_bytes
-from wgslbench.kernel.op import Array, Problem, Tensors
+from wgslbench.kernel.op import Array, Problem, Tensors, TensorType
 from wgslbench.kernel.program import Program
-
-# No value is wrong under both: one reads as large and negative, the other as small and positive.
-FIRST_POISON, SECOND_POISON = 0xCD, 0x32
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +42,7 @@ class Checker:
         self._device, self._problem, self._owner = device, problem, owner
         self._read_input, self._judge = read_input, judge
         self._buffers = allocate(device, problem.inputs | problem.outputs, owner)
+        self._outputs = {name: self._buffers[name] for name in problem.outputs}
         self._input_digests = {name: self._upload(name) for name in problem.inputs}
         # Fresh memory for each run would cost more than reading it back.
         self._landing = {name: np.empty(self._buffers[name].size, np.uint8) for name in problem.outputs}
@@ -59,6 +58,19 @@ class Checker:
             runnable = Runnable(self._device, Program(self._restoring + program.steps, {}), self._buffers | scratch)
         return Candidate(program, runnable, alone, scratch)
 
+    def dispatches(self, candidate: Candidate) -> list[Runnable]:
+        """Each of its steps by itself."""
+        buffers = self._buffers | candidate.scratch
+        return [Runnable(self._device, Program((step,), {}), buffers) for step in candidate.program.steps]
+
+    def read_scratch(self, candidate: Candidate) -> Tensors:
+        return self._read(candidate.scratch, candidate.program.scratch)
+
+    @property
+    def last_outputs(self) -> Tensors:
+        """As the last check found them, until the next one."""
+        return {name: from_bytes(self._landing[name], tensor) for name, tensor in self._problem.outputs.items()}
+
     def check_first_run(self, candidate: Candidate, run: Callable[[], object]) -> Verdict:
         self._poison(candidate.scratch, FIRST_POISON)
         return self._check(candidate, FIRST_POISON, run)
@@ -69,9 +81,7 @@ class Checker:
         if candidate.scratch and not verdict.fault:
             self._poison(candidate.scratch, 0)
             verdict = self._check(candidate, SECOND_POISON, candidate.runnable.submit)
-        return Verdict(
-            verdict.max_error, verdict.fault and f"right on the first run, but on a later one {verdict.fault}"
-        )
+        return replace(verdict, fault=verdict.fault and f"right on the first run, but on a later one {verdict.fault}")
 
     def sanitise(self, candidate: Candidate, sanitiser: Sanitiser, known: str | None) -> str | None:
         """All that is wrong with the program, where `known` was found before."""
@@ -88,14 +98,27 @@ class Checker:
 
     def _check(self, candidate: Candidate, poison: int, run: Callable[[], object]) -> Verdict:
         outputs = self._problem.outputs
-        self._poison({name: self._buffers[name] for name in outputs}, poison)
+        self._poison(self._outputs, poison)
         run()
         raw = {name: self._device.read_into(self._buffers[name], self._landing[name]) for name in outputs}
         key = tuple(xxhash.xxh3_128_hexdigest(raw[name][: outputs[name].nbytes].data) for name in outputs)
-        if key not in self._verdicts:
-            self._verdicts[key] = self._judge({name: from_bytes(raw[name], outputs[name]) for name in outputs})
+        if not (verdict := self._verdicts.get(key)):
+            actual = self.last_outputs
+            verdict = with_unwritten(self._judge(actual), actual, poison, partial(self._rerun, candidate))
+            verdict = replace(verdict, picture=verdict.mismatches[0].picture() if verdict.mismatches else None)
+            # A mismatch is as large as its tensor, and shares the memory that the next check overwrites.
+            self._verdicts[key] = replace(verdict, mismatches=())
         faults = [*self._overruns(raw, poison), *self._changed_inputs(candidate.program)]
-        return Verdict.worst([self._verdicts[key], *(Verdict(fault=fault) for fault in faults)])
+        return Verdict.worst([verdict, *(Verdict(fault=fault) for fault in faults)])
+
+    def _rerun(self, candidate: Candidate, poison: int) -> Tensors:
+        self._poison(self._outputs, poison)
+        candidate.runnable.submit()
+        return self._read(self._outputs, self._problem.outputs)
+
+    def _read(self, buffers: Mapping[str, Buffer], types: Mapping[str, TensorType]) -> Tensors:
+        read_all = self._device.read_all
+        return {name: from_bytes(read_all(buffers[name], tensor.nbytes), tensor) for name, tensor in types.items()}
 
     def _poison(self, buffers: Mapping[str, Buffer], byte: int) -> None:
         for buffer in buffers.values():

@@ -158,9 +158,9 @@ class _Field:
             runnable.submit()
 
     def _record(self, name: str, verdict: Verdict) -> None:
-        earlier = self.outcomes[name].max_error if name in self.outcomes else None
-        max_error = max(verdict.max_error, earlier or 0.0)
-        self.outcomes[name] = Outcome("wrong" if verdict.fault else "pass", verdict.fault, max_error)
+        earlier = self.outcomes.get(name, Outcome("pass"))
+        max_error, picture = max(verdict.max_error, earlier.max_error or 0.0), verdict.picture or earlier.picture
+        self.outcomes[name] = Outcome("wrong" if verdict.fault else "pass", verdict.fault, max_error, picture=picture)
         if verdict.fault and name in self.right:
             self.wrong[name] = self.right.pop(name)
 

@@ -1,12 +1,13 @@
 """Compare a kernel's outputs with the reference."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from wgslbench.errors import UserError
 from wgslbench.kernel.dtypes import NIBBLES, Array, float_info, is_float
+from wgslbench.kernel.mismatch import Mismatch
 from wgslbench.kernel.op import Problem, Tensors
 
 # Small enough that the temporaries stay in the CPU's cache.
@@ -22,13 +23,19 @@ class Verdict:
     fault: str | None = None
     compared: frozenset[int] = field(default=frozenset(), compare=False, repr=False)
     """The `id` of each array that went into it through `compare`."""
+    mismatches: tuple[Mismatch, ...] = field(default=(), compare=False, repr=False)
+    picture: str | None = field(default=None, compare=False, repr=False)
+    """Of the first mismatch, once the checker has drawn it."""
 
     @staticmethod
     def worst(verdicts: Iterable["Verdict"]) -> "Verdict":
         verdicts = list(verdicts)
         faults = "; ".join(verdict.fault for verdict in verdicts if verdict.fault)
         compared = frozenset[int]().union(*(verdict.compared for verdict in verdicts))
-        return Verdict(max((verdict.max_error for verdict in verdicts), default=0.0), faults or None, compared)
+        max_error = max((verdict.max_error for verdict in verdicts), default=0.0)
+        mismatches = tuple(mismatch for verdict in verdicts for mismatch in verdict.mismatches)
+        picture = next(filter(None, (verdict.picture for verdict in verdicts)), None)
+        return Verdict(max_error, faults or None, compared, mismatches, picture)
 
 
 Check = Callable[[Problem, Tensors, Tensors], Verdict]
@@ -53,7 +60,7 @@ def compare(
     ours = _unpacked(actual).reshape(-1)
     theirs = np.broadcast_to(_unpacked(expected).reshape(-1), ours.shape)
     slack, units = (np.broadcast_to(np.reshape(part, -1), ours.shape) for part in (0 if atol is None else atol, ulps))
-    max_error, count, first = 0.0, 0, 0
+    max_error, mask = 0.0, None
     with np.errstate(all="ignore"):
         for start in range(0, ours.size, BLOCK):
             block = slice(start, start + BLOCK)
@@ -70,13 +77,12 @@ def compare(
                 wrong = (error > allowed) | np.isinf(error)
             max_error = max(max_error, float(error.max(initial=0)))
             if wrong.any():
-                first = first if count else start + int(wrong.argmax())
-                count += int(wrong.sum())
-    if not count:
+                mask = np.zeros(ours.size, bool) if mask is None else mask
+                mask[block] = wrong
+    if mask is None:
         return Verdict(max_error, compared=frozenset([] if np.may_share_memory(actual, expected) else [id(actual)]))
-    position = [int(index) for index in np.unravel_index(first, actual.shape)]
-    fault = f"{name}{position} is {ours[first]!s}, expected {theirs[first]!s} ({count:,} of {ours.size:,} wrong)"
-    return Verdict(max_error, fault)
+    mismatch = Mismatch(name, *(array.reshape(actual.shape) for array in (ours, theirs, mask)))
+    return Verdict(max_error, str(mismatch), mismatches=(mismatch,))
 
 
 def compare_all(problem: Problem, actual: Tensors, expected: Tensors) -> Verdict:
@@ -89,8 +95,8 @@ def judge(check: Check, problem: Problem, actual: Tensors, expected: Tensors) ->
     reference = {name: array for name, array in expected.items() if not name.startswith(ANSWER)}
     answers = {name.removeprefix(ANSWER): array for name, array in expected.items() if name.startswith(ANSWER)}
     verdict = _check_all(check, problem, actual, reference)
-    if answers and not verdict.fault and (fault := _check_all(check, problem, actual, reference | answers).fault):
-        return Verdict(verdict.max_error, f"against the case's own answer, {fault}")
+    if answers and not verdict.fault and (other := _check_all(check, problem, actual, reference | answers)).fault:
+        return replace(other, max_error=verdict.max_error, fault=f"against the case's own answer, {other.fault}")
     return verdict
 
 
@@ -104,7 +110,7 @@ def _check_all(check: Check, problem: Problem, actual: Tensors, expected: Tensor
             continue
         exact = compare(name, actual[name], expected[name])
         if exact.fault and _ignores(check, problem, actual, expected, name):
-            verdicts.append(Verdict(exact.max_error, f"{exact.fault}; check.py ignores {name}, so its bits must match"))
+            verdicts.append(replace(exact, fault=f"{exact.fault}; check.py ignores {name}, so its bits must match"))
     return Verdict.worst(verdicts)
 
 

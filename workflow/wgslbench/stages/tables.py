@@ -1,7 +1,6 @@
 """The rows of the database's tables, for the workspace as it is now."""
 
 import json
-import re
 from collections.abc import Iterator
 
 from wgslbench.catalog import PEERS
@@ -10,9 +9,7 @@ from wgslbench.stages.builder import Effort
 from wgslbench.stages.finder import Finder
 from wgslbench.stages.results import Results
 from wgslbench.stages.values import Contract, PointSummary
-from wgslbench.store.measurements import Row
-
-_PLACE = re.compile(r"<<(\d+):(\d+)>>")
+from wgslbench.store.measurements import PLACE, Row, located
 
 
 def current_rows(finder: Finder, effort: Effort) -> dict[str, list[Row]]:
@@ -48,13 +45,9 @@ def _results(finder: Finder, results: Results) -> Iterator[Row]:
 def _located(finder: Finder, results: Results, point: PointSummary, row: Row) -> str | None:
     """A measurement names lines of the plain WGSL. A comment moves their places in the sources, and changes no key."""
     message: str | None = point.message if point.status else row["message"]
-    if not (message and results.plans and point.plan and (row["error_step"] is not None or _PLACE.search(message))):
+    if not (message and results.plans and point.plan and (row["error_step"] is not None or PLACE.search(message))):
         return message
-    program = finder.builder.programs(results.plans)[point.plan]
-    message = _PLACE.sub(lambda place: program.origin(int(place[1]), int(place[2])), message)
-    return (
-        message if row["error_step"] is None else f"{program.origin(row['error_step'], row['error_line'])}: {message}"
-    )
+    return located(finder.builder.programs(results.plans)[point.plan], row | {"message": message})
 
 
 def _cases(finder: Finder, effort: Effort) -> Iterator[Row]:

@@ -11,11 +11,14 @@ from typing import Any
 import pyarrow as pa
 
 from wgslbench.errors import UserError
+from wgslbench.kernel.program import Program
 from wgslbench.store.files import checksum, file_checksum, partial_file
 
 FORMAT_VERSION = 2
 Row = dict[str, Any]
 FAILURES = ("wrong", "error", "timeout")
+# How the sanitiser names a line of a step's plain WGSL.
+PLACE = re.compile(r"<<(\d+):(\d+)>>")
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Outcome:
     is_winner: bool = False
     checks: str | None = None
     """Of a bucket, as JSON: the sizes at which it passed, with their bytes and times."""
+    picture: str | None = None
+    """Of where an output is wrong, as JSON."""
     error_step: int | None = None
     error_line: int | None = None
     """In the step's plain WGSL. Its place in the sources can move under the same key, so it is looked up later."""
@@ -53,7 +58,7 @@ _FORMAT_1 = {
 SCHEMA = pa.schema(
     {
         **_FORMAT_1,
-        **dict.fromkeys(("subject", "reads", "race", "run", "bucket", "checks"), pa.string()),
+        **dict.fromkeys(("subject", "reads", "race", "run", "bucket", "checks", "picture"), pa.string()),
         **{"conclusive": pa.bool_(), "peak_gflops": pa.float64()},
     }
 )
@@ -62,6 +67,15 @@ _CHECKSUM_IN_NAME = re.compile(r"-([0-9a-f]{32})\.parquet$")
 
 def now() -> datetime:
     return datetime.now(UTC).replace(tzinfo=None)
+
+
+def located(program: Program, outcome: Row) -> str | None:
+    """An outcome's message, with its places in the sources."""
+    if not (message := outcome["message"]):
+        return None
+    message = PLACE.sub(lambda place: program.origin(int(place[1]), int(place[2])), message)
+    step, line = outcome["error_step"], outcome["error_line"]
+    return message if step is None else f"{program.origin(step, line)}: {message}"
 
 
 def write(folder: Path, rows: Sequence[Row]) -> Path:
