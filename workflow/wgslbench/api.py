@@ -1,46 +1,48 @@
-"""What is behind `wgslbench.run`."""
+"""What is behind `wgslbench.run` and `wgslbench.bench`."""
 
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from wgslbench.errors import UserError, describe
-from wgslbench.gpu.device import CompileError, open_device
+from wgslbench.errors import InvalidProblem, Unsupported, UserError, describe
+from wgslbench.gpu.device import CompileError, Device, open_device
 from wgslbench.gpu.executor import execute
 from wgslbench.kernel.capabilities import Capabilities
-from wgslbench.kernel.op import Array, Problem, TensorType, to_device_type
+from wgslbench.kernel.op import Array, Problem, Tensors, TensorType, to_device_type
+from wgslbench.kernel.plan import Point
 from wgslbench.kernel.plugin import Kernel, Library
-from wgslbench.kernel.points import default_program
+from wgslbench.kernel.points import ROUTE, Planner
 from wgslbench.kernel.program import Program
 from wgslbench.locations import SHIPPED, find_workspace
+from wgslbench.spec.tunables import checked_point, parse_point
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Values = Mapping[str, Any]
 MAX_PROGRAMS = 512
 _ONE_AT_A_TIME = threading.Lock()
 _OPEN: dict[Path, "_Kernels"] = {}
 
 
-def run(op: str, inputs: Mapping[str, ArrayLike], attrs: Mapping[str, Any]) -> dict[str, Array]:
+def run(
+    op: str, inputs: Mapping[str, ArrayLike], attrs: Mapping[str, Any], point: Values | str | None
+) -> dict[str, Array]:
     with _ONE_AT_A_TIME:
         kernels = _current_kernels(find_workspace() or SHIPPED)
         kernel = kernels.library.find(op)
-        given = {name: np.asarray(value) for name, value in inputs.items()}
-        types = {name: TensorType(array.shape, array.dtype.name) for name, array in given.items()}
+        problem, arrays = _call(kernel, inputs, attrs)
         # So that a new size seldom needs a new shader.
-        problem = replace(kernel.op.problem(types, attrs, data=given), is_general=True)
-        # Naming the dtype also brings an array of the other byte order into this machine's.
-        arrays = {
-            name: to_device_type(name, array.astype(array.dtype.name, copy=False), problem.inputs[name].dtype)
-            for name, array in given.items()
-        }
-        kernel.op.validate(problem, arrays)
-        device = open_device(os.environ.get("WGSLBENCH_ADAPTER", ""))
-        program = kernels.program(kernel, problem, device.info.for_planners())
+        problem, device = replace(problem, is_general=True), _device()
+        values = {} if point is None else checked_point(parse_point(point), kernel)
+        program = kernels.program(kernel, problem, device.info.for_planners(), values)
         try:
             outputs = execute(device, program, problem, arrays)
         except CompileError as error:
@@ -48,6 +50,58 @@ def run(op: str, inputs: Mapping[str, ArrayLike], attrs: Mapping[str, Any]) -> d
         return {
             name: array.astype(problem.narrowed.get(name, array.dtype), copy=False) for name, array in outputs.items()
         }
+
+
+def bench(op: str, inputs: Mapping[str, ArrayLike], attrs: Mapping[str, Any]) -> "pa.Table":
+    # `run` must start quickly, and needs none of this.
+    from wgslbench.gpu.bench import bench_points
+
+    with _ONE_AT_A_TIME:
+        kernel = _current_kernels(find_workspace() or SHIPPED).library.find(op)
+        problem, arrays = _call(kernel, inputs, attrs)
+        with _users_code(kernel):
+            return bench_points(_device(), kernel, problem, arrays)
+
+
+def _call(kernel: Kernel, inputs: Mapping[str, ArrayLike], attrs: Mapping[str, Any]) -> tuple[Problem, Tensors]:
+    """The problem, and its inputs as the device gets them."""
+    given = {name: np.asarray(value) for name, value in inputs.items()}
+    types = {name: TensorType(array.shape, array.dtype.name) for name, array in given.items()}
+    problem = kernel.op.problem(types, attrs, data=given)
+    # Naming the dtype also brings an array of the other byte order into this machine's.
+    arrays = {
+        name: to_device_type(name, array.astype(array.dtype.name, copy=False), problem.inputs[name].dtype)
+        for name, array in given.items()
+    }
+    kernel.op.validate(problem, arrays)
+    return problem, arrays
+
+
+def _device() -> Device:
+    return open_device(os.environ.get("WGSLBENCH_ADAPTER", ""))
+
+
+@contextmanager
+def _users_code(kernel: Kernel) -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        raise UserError(describe(error, kernel.library.workspace)) from error
+
+
+def _program_at(planner: Planner, values: Values) -> Program:
+    """The planner chooses what `values` leave out."""
+    if not values:
+        return planner.default()[2]
+    name = values.get(ROUTE) or planner.default()[0].name
+    if not (route := next((route for route in planner.routes if route.name == name), None)):
+        raise Unsupported(f"the route {name} is not eligible for this problem on this device")
+    program = planner.build(route, point := Point({**values, ROUTE: name}))
+    if planner.constraints and not planner.grid.allows(point.values):
+        raise InvalidProblem("point", "the constraints exclude it")
+    return program
 
 
 class _Kernels:
@@ -62,17 +116,13 @@ class _Kernels:
     def is_current(self) -> bool:
         return all(_mark(path) == mark for path, mark in self._marks.items())
 
-    def program(self, kernel: Kernel, problem: Problem, capabilities: Capabilities) -> Program:
-        key = repr((kernel.folder, problem, capabilities))
+    def program(self, kernel: Kernel, problem: Problem, capabilities: Capabilities, values: Values) -> Program:
+        key = repr((kernel.folder, problem, capabilities, values))
         if key not in self._programs:
             if len(self._programs) >= MAX_PROGRAMS:
                 del self._programs[next(iter(self._programs))]
-            try:
-                self._programs[key] = default_program(kernel, problem, capabilities)
-            except UserError:
-                raise
-            except Exception as error:
-                raise UserError(describe(error, self.library.workspace)) from error
+            with _users_code(kernel):
+                self._programs[key] = _program_at(Planner(kernel, problem, capabilities, {}), values)
         return self._programs[key]
 
     def _read(self, path: Path) -> bytes:

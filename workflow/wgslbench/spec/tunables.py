@@ -1,9 +1,12 @@
 """Check a case's tunable space and constraints against its planner."""
 
+import json
 import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
+
+import numpy as np
 
 from wgslbench.errors import InvalidProblem, UserError, unknown
 from wgslbench.kernel.capabilities import Capabilities
@@ -23,10 +26,32 @@ def checked_space(case: ListedCase, kernel: Kernel, problem: Problem) -> dict[st
     space, constraints = case.tunable_space, case.spec.constraints
     if (own := _tunables(kernel)) is not None:
         case.spec.refuse_strays(dict.fromkeys(own, "`tunableSpace`"))
-        renamed = {ROUTE: list(map(kernel.route_name, space[ROUTE]))} if ROUTE in space else {}
-        space = _checked_values(space | renamed, own)
+        space = _checked_values(_renamed(space, kernel), own)
         _check_constraints(constraints, list(own), problem)
     return space | ({CONSTRAINTS: list(constraints)} if constraints else {})
+
+
+def parse_point(given: str | Mapping[str, Any]) -> dict[str, Any]:
+    """From JSON, as in the column `point`, or from a mapping."""
+    try:
+        values = json.loads(given if isinstance(given, str) else json.dumps(dict(given), default=np.generic.item))
+    except (ValueError, TypeError):
+        values = None
+    if not isinstance(values, dict):
+        raise InvalidProblem("point", f'{given!r} is no JSON object, such as {{"WORKGROUP_SIZE": 64}}')
+    return values
+
+
+def checked_point(values: Mapping[str, Any], kernel: Kernel) -> dict[str, Value]:
+    """Raises InvalidProblem."""
+    space = {name: [value] for name, value in values.items()}
+    if (own := _tunables(kernel)) is not None:
+        space = _checked_values(_renamed(space, kernel), own, field="point")
+    return {name: value for name, (value,) in space.items()}
+
+
+def _renamed(space: dict[str, list[Any]], kernel: Kernel) -> dict[str, list[Any]]:
+    return space | ({ROUTE: list(map(kernel.route_name, space[ROUTE]))} if ROUTE in space else {})
 
 
 def _tunables(kernel: Kernel) -> dict[str, list[Value]] | None:
@@ -38,11 +63,13 @@ def _tunables(kernel: Kernel) -> dict[str, list[Value]] | None:
         return None
 
 
-def _checked_values(space: Mapping[str, list[Any]], own: Mapping[str, list[Value]]) -> dict[str, list[Value]]:
+def _checked_values(
+    space: Mapping[str, list[Any]], own: Mapping[str, list[Value]], field: str = "tunableSpace"
+) -> dict[str, list[Value]]:
     try:
         check_size({**own, **space})
     except UserError as error:
-        raise InvalidProblem("tunableSpace", str(error)) from error
+        raise InvalidProblem(field, str(error)) from error
     checked = {}
     for name, values in space.items():
         try:
@@ -55,7 +82,7 @@ def _checked_values(space: Mapping[str, list[Any]], own: Mapping[str, list[Value
                     raise ValueError(unknown("route", value, map(str, own[ROUTE])))
             checked[name] = distinct([_tunable_value(value, own[name]) for value in values])
         except ValueError as error:
-            raise InvalidProblem(f"tunableSpace.{name}", str(error)) from error
+            raise InvalidProblem(f"{field}.{name}", str(error)) from error
     return checked
 
 
