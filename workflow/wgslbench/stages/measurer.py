@@ -74,6 +74,15 @@ class Measurer:
         )
         return times
 
+    def datasets(self, results: Results) -> list[StoredCase]:
+        """The case's own data, and the varied data if it has any."""
+        assert results.data
+        return [self.stored(results, data) for data in (results.data.own, results.data.varied) if data]
+
+    def limit_s(self, results: Results, programs: int) -> float:
+        assert results.contract
+        return self._limit_s(_default_limit_s(results.contract.problem.nbytes, programs) + _sweep_limit_s(results))
+
     def stored(self, results: Results, dataset: Dataset) -> StoredCase:
         assert results.contract
         artifacts, problem = self._workspace.artifacts, results.contract.problem
@@ -129,11 +138,11 @@ class Measurer:
         assert results.plans and results.data and results.contract
         programs, given = self._finder.builder.programs(results.plans), results.contract
         subjects = {point.plan: results.subject(point) for point in results.points}
-        datasets = [self.stored(results, data) for data in (results.data.own, results.data.varied) if data]
+        datasets = self.datasets(results)
         options = {"timed": results.case.timed, "by_cold": results.tuning.by_cold, "flops": given.flops is not None}
         waiting, rows = [*plans, *finalists], dict[str, Row]()
         while waiting:
-            limit_s = self._limit_s(_default_limit_s(given.problem.nbytes, len(waiting)) + _sweep_limit_s(results))
+            limit_s = self.limit_s(results, len(waiting))
             try:
                 traced = self._on_gpu(
                     limit_s, "measure_case", datasets, {plan: programs[plan] for plan in waiting}, options

@@ -13,6 +13,7 @@ from wgslbench.store.files import digest, read_json, slug, write_json
 
 FORMAT_VERSION = 2
 RUNTIMES = ("wgpu", "dawn", "browser")
+RESTRICTIONS = ("subgroups", "f16", "limits", "timestamps")
 # Stored results lie under a key made of these, so the list is fixed. The adapter and its driver imply the others.
 _KEYED_CAPABILITIES = (
     *("subgroups", "shader_f16", "max_invocations", "max_workgroup_bytes"),

@@ -20,11 +20,15 @@ Judge = Callable[[Tensors], Verdict]
 
 @dataclass(frozen=True)
 class Sample:
-    """One size of a range. There are too many to store."""
+    """A case's data in memory. Of a range's sizes there are too many to store."""
 
     problem: Problem
     inputs: Tensors
+    expected: Tensors
     judge: Judge
+
+    def read_input(self, name: str) -> list[Array]:
+        return [self.inputs[name]]
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,9 @@ class StoredCase:
         """The op's check against the stored reference. Both raise UserError for a fault in that check."""
         return self._judge(self.problem, read_tensors(self.reference))
 
+    def sample(self) -> Sample:
+        return self._sample(self.problem, self.read_inputs(), read_tensors(self.reference))
+
     def problem_at(self, sizes: Sizes) -> Problem:
         assert self.whole
         with self.scope().running() as kernel:
@@ -63,7 +70,10 @@ class StoredCase:
             datasets = [(inputs, expected_outputs(case, inputs))]
             if other := varied(kernel, case.problem, *datasets[0]):
                 datasets.append((inputs | other[0], other[1]))
-        return [Sample(case.problem, given, self._judge(case.problem, expected)) for given, expected in datasets]
+        return [self._sample(case.problem, given, expected) for given, expected in datasets]
+
+    def _sample(self, problem: Problem, inputs: Tensors, expected: Tensors) -> Sample:
+        return Sample(problem, inputs, expected, self._judge(problem, expected))
 
     def _judge(self, problem: Problem, expected: Tensors) -> Judge:
         with self.scope().running() as kernel:
