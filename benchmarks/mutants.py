@@ -33,7 +33,7 @@ from wgslbench.spec.listing import list_cases
 from benchmarks.mutations import Mutation, mutate, mutations
 
 # A mutant is tried in at most this many programs, spread over the cases that have its line.
-MAX_PROGRAMS = 8
+MAX_PROGRAMS = 24
 MAX_CASE_BYTES = 4 * 2**20
 TIMEOUT_S = 45
 ENDLESS = "it never ends"

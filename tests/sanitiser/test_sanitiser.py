@@ -144,6 +144,13 @@ def test_a_load_outside_fails_only_where_its_value_matters(value, load):
     assert message.startswith(load) if load else message == ""
 
 
+def test_poison_hides_no_finding_in_an_endless_loop():
+    declarations = "var<workgroup> locks: array<atomic<u32>, 4>;"
+    assert says("while atomicExchange(&locks[t], 0u) != 0u {} // A", declarations).startswith("<A> stores to locks[4]")
+    body = "var v = 1.0; for (var k = 0u; k < atomicLoad(&locks[t]); k++) { v = cos(v); } y[i] = 2.0 * x[i] * v; // A"
+    assert message_of(shader(body, declarations)).startswith("<A> loads locks[4]")
+
+
 def test_the_padding_of_an_input_may_be_loaded():
     code = shader("if i < 125u { y[i] = 2.0 * x[i] + tile[0] * x[i + REACH]; }", SHARED)
     assert message_of(code.replace("REACH", "3u"), 125) == ""

@@ -12,9 +12,9 @@ from wgslbench.kernel.program import Program, Step
 from wgslbench.sanitiser import LOG, LOG_BYTES, Findings, Instrumented, marker
 from wgslbench.wgsl import WgslError
 
-# What a load outside gives. The first is NaN in every float type. A maximum or a comparison can swallow that, so
-# where such loads occur the others follow: large, large and negative, and zero.
-POISONS = (0x7FFF7FFF, 0x7B7B7B7B, 0xFBFBFBFB, 0)
+# What a load outside gives: at first whatever the device does, and the others only where such loads occur. Those that
+# could make a loop endless come last: NaN in every float type, and since a maximum swallows that, large of either sign.
+POISONS = (None, 0, 37, 0x7FFF7FFF, 0x7B7B7B7B, 0xFBFBFBFB)
 MAX_FINDINGS = 3
 
 Check = Callable[[Callable[[], object]], Verdict]
@@ -29,7 +29,7 @@ class Sanitiser:
 
     def steps(self) -> list[Step]:
         """To compile ahead."""
-        return [step.step(0) for step in self._steps]
+        return [step.step(None) for step in self._steps]
 
     def fault(self, buffers: Mapping[str, Buffer], check: Check, known: str | None) -> str | None:
         """`check` judges what a run leaves in `buffers`. `known` is what was wrong with the program's own answer."""
@@ -64,7 +64,7 @@ class Sanitiser:
                 raise UserError(f"{marker(number, error.line or 1)}: {error}") from None
         return steps
 
-    def _run(self, buffers: Mapping[str, Buffer], poison: int) -> None:
+    def _run(self, buffers: Mapping[str, Buffer], poison: int | None) -> None:
         device, log = self._device, _log_of(self._device)
         self.findings, self._must_repeat = Findings(), False
         for step in self._steps:

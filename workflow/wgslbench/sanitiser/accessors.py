@@ -144,9 +144,12 @@ class Accessors:
         action = f"let found = {reference if operation == 'load' else call};"
         if operation == "workgroupUniformLoad":
             action += " workgroup_barriers += 1u;"
+        if operation not in LOADS:
+            return spell(kind), f"{action} return found;"
+        is_kept = "inside | (settings.is_poisoning == 0u)"
         if isinstance(kind, types.Scalar | types.Vector):
-            return spell(kind), f"{action} return select({self._poison(kind)}, found, inside);"
-        return spell(kind), f"{action} if inside {{ return found; }} return {self._poison(kind)};"
+            return spell(kind), f"{action} return select({self._poison(kind)}, found, {is_kept});"
+        return spell(kind), f"{action} if {is_kept} {{ return found; }} return {self._poison(kind)};"
 
     def _poison(self, kind: Type) -> str:
         if isinstance(kind, types.Struct):

@@ -87,10 +87,11 @@ class Instrumented:
         keys = {item.key: item.key if item.id is not None else OWN + item.key for item in entry.overrides.values()}
         self._overrides = {keys[key]: value for key, value in step.overrides.items() if key in keys}
 
-    def step(self, poison: int) -> Step:
-        """`poison` is the word that a load outside gives. It and the sample are uniforms, so all share a pipeline."""
+    def step(self, poison: int | None) -> Step:
+        """A load outside gives the word `poison`, if any. It and the sample are uniforms, so all share a pipeline."""
         plain, sample = self._plain, self._sample
-        settings = poison, sample.edge, sample.period, sample.phase, self._columns, self._rows, 0, 0
+        poisoning = (0, 0) if poison is None else (poison, 1)
+        settings = *poisoning, sample.edge, sample.period, sample.phase, self._columns, self._rows, 0
         log = Binding(self._log_index, LOG, 0, LOG_BYTES, True)
         return replace(
             plain,

@@ -4,9 +4,10 @@
 // A compiler inlines these at every access, and atomics and branches there make lavapipe's several times as slow.
 // So each thread has a column of the log to itself, and tells of stray indices only when it ends.
 
-// As `Sample` in sample.py describes them.
 struct Settings {
     poison: u32,
+    is_poisoning: u32,
+    // As `Sample` in sample.py describes these three.
     edge: u32,
     period: u32,
     phase: u32,
