@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from wgslbench import wgsl
 from wgslbench.gpu.device import open_device
 from wgslbench.gpu.executor import execute
@@ -52,6 +54,31 @@ def test_only_what_is_surely_written_first_is_left_alone(body, is_proven):
     assert (written_first(wgsl.parse(code).entry_point()) == {"tile"}) == is_proven
     assert (wgsl.for_wgpu(code) == code) == is_proven
     assert wgsl.for_wgpu(code).split("\n").index("}") == code.split("\n").index("}")
+
+
+ACCESSES = st.tuples(
+    st.sampled_from(["store", "load"]), st.sampled_from([1, 8, 64]), st.integers(0, 3), st.integers(0, 7)
+)
+
+
+@given(st.lists(ACCESSES | st.just(("barrier", 0, 0, 0)), max_size=6))
+@example([("store", 8, 1, 0), ("barrier", 0, 0, 0), ("load", 64, 3, 5)])
+def test_a_proof_holds_when_each_thread_is_followed_alone(actions):
+    body, seen, own, is_safe = "if false { cells[0] = 0; }", set(), set(), True
+    for action, threads, stride, first in actions:
+        cell = f"cells[(t * {stride}u + {first}u) % 8u]"
+        touched = {(t, (t * stride + first) % 8) for t in range(threads)}
+        if action == "barrier":
+            body += "workgroupBarrier();"
+            seen |= {place for _, place in own}
+        elif action == "store":
+            body += f"if t < {threads}u {{ {cell} = 1; }}"
+            own |= touched
+        else:
+            body += f"if t < {threads}u {{ y[i] = {cell}; }}"
+            is_safe &= all(place in seen for _, place in touched - own)
+    proven = written_first(wgsl.parse(shader(body, "var<workgroup> cells: array<f32, 8>;")).entry_point())
+    assert is_safe or not proven
 
 
 def run(code, count=4096):
