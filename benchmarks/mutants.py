@@ -77,7 +77,7 @@ def report(workspaces: list[Path], preset: str, ops: Collection[str] = ()) -> st
 
 
 def _trials(workspace: Path, preset: str, ops: Collection[str]) -> dict[tuple[str, Mutation], list[Trial]]:
-    """For each mutant, the programs to try it in. A line that several ops share counts for the first."""
+    """For each mutant, the programs that have its line. A line that several ops share counts for the first."""
     found: dict[Mutation, dict[str, Trial]] = defaultdict(dict)
     # Some barriers stand only where a device has no subgroups.
     devices = open_device().info.capabilities, Capabilities()
@@ -87,7 +87,7 @@ def _trials(workspace: Path, preset: str, ops: Collection[str]) -> dict[tuple[st
             for mutation in mutations(program):
                 found[mutation][digest] = Trial(workspace, case.kernel.folder, case.name, program)
     spread = {mutation: list(trials.values()) for mutation, trials in found.items()}
-    return {(trials[0].op, mutation): trials[:: -(-len(trials) // MAX_PROGRAMS)] for mutation, trials in spread.items()}
+    return {(trials[0].op, mutation): trials for mutation, trials in spread.items()}
 
 
 def _cases(workspace: Path, preset: str, ops: Collection[str]) -> list[Case]:
@@ -111,12 +111,13 @@ class _Runner:
     def close(self) -> None:
         self._pool.terminate()
 
-    def judge(self, mutation: Mutation, trials: list[Trial]) -> tuple[str, str]:
+    def judge(self, mutation: Mutation, possible: list[Trial]) -> tuple[str, str]:
+        trials = possible[:: -(-len(possible) // MAX_PROGRAMS)]
         results = dict(self._results(mutation, trials))
         if best := next((result for result in (LOCATED, WRONG, MISSED) if result in results), None):
             return best, results[best]
         seen = "no two threads meet across it" if mutation.is_barrier else "no store strays or races"
-        return HARMLESS, f"in {len(trials)} programs, {seen}, and the answer is right"
+        return HARMLESS, f"in {len(trials)} of its {len(possible)} programs, {seen}, and the answer is right"
 
     def _results(self, mutation: Mutation, trials: list[Trial]) -> Iterator[tuple[str, str]]:
         for trial in trials:

@@ -114,3 +114,9 @@ def test_an_entry_point_need_not_take_the_threads_number():
 def test_a_variable_in_a_loop_starts_as_zero_in_every_turn():
     body = "y[i] = 0; for (var k = 0; k < 3; k++) { var sum: array<f32,\n 2>; sum[1] += x[i]; y[i] += sum[1]; }"
     assert set(run(shader(body))) == {3}
+
+
+def test_a_proof_that_would_take_too_long_is_given_up():
+    chain = "".join(f"fn g{n}(a: u32) -> u32 {{ return max(g{n + 1}(a), g{n + 1}(a)); }}" for n in range(40))
+    code = shader(f"put(g0(t)); workgroupBarrier(); {READ}", TILE + chain + "fn g40(a: u32) -> u32 { return a; }")
+    assert wgsl.for_wgpu(code) != code

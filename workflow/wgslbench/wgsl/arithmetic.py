@@ -13,7 +13,7 @@ from wgslbench.wgsl import types
 from wgslbench.wgsl.types import Type
 
 Constant = Any
-MAX_ELEMENTS = 2**16
+MAX_BYTES = 2**18
 SUFFIXES = {"i": types.I32, "u": types.U32, "f": types.F32, "h": types.F16}
 
 
@@ -39,12 +39,12 @@ def literal(text: str) -> Constant:
 
 def construct(kind: Type, arguments: list[Constant]) -> Constant:
     """A value of that type from its parts, from a value to convert, or from nothing."""
+    if kind.size > MAX_BYTES:
+        raise ValueError(f"it has more than {MAX_BYTES:,} bytes")
     if isinstance(kind, types.Struct):
         parts = arguments or [construct(member.type, []) for member in kind.members]
         return {member.name: convert(member.type, part) for member, part in zip(kind.members, parts, strict=True)}
     if isinstance(kind, types.Array):
-        if kind.size > 4 * MAX_ELEMENTS:
-            raise ValueError(f"it has more than {MAX_ELEMENTS:,} elements")
         return [convert(kind.element, part) for part in arguments] or [construct(kind.element, [])] * (kind.count or 0)
     scalar = types.scalar_of(kind)
     if not isinstance(scalar, types.Scalar):

@@ -8,7 +8,7 @@ from wgslbench.wgsl.module import Declaration, parse
 from wgslbench.wgsl.tokens import NAME
 from wgslbench.wgsl.zeroing import zero_workgroup_memory
 
-_UNINITIALISED = re.compile(rf"(\bvar\b\s*(?:<\s*function\s*>\s*)?{NAME}\s*:([^=;]+));")
+_UNINITIALISED = re.compile(rf"(\bvar\b\s*(?:<\s*function\s*>\s*)?{NAME}\s*:([^=;:]+));")
 
 
 def for_browsers(code: str) -> str:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import cast
@@ -212,12 +213,8 @@ class EntryPoint:
     @cached_property
     def used(self) -> dict[str, Declaration]:
         """The declarations that it statically uses, and its own, in source order."""
-        named, found, pending = self.module.named, {self.name}, [self.name]
-        everything = frozenset(named)
-        while pending:
-            new = named[pending.pop()].mentions(everything) - found
-            found |= new
-            pending += new
+        named, everything = self.module.named, frozenset(self.module.named)
+        found = _closure({self.name}, lambda name: named[name].mentions(everything))
         return {name: item for name, item in named.items() if name in found}
 
     @property
@@ -226,10 +223,11 @@ class EntryPoint:
 
     def reaching(self, names: set[str]) -> set[str]:
         """Those names, and the functions that use one of them, however indirectly."""
-        found = set(names)
-        while new := {name for name, item in self.used.items() if name not in found and item.mentions(found)}:
-            found |= new
-        return found
+        users, known = defaultdict(set), {*self.used, *names}
+        for name, item in self.used.items():
+            for mentioned in item.mentions(known):
+                users[mentioned].add(name)
+        return _closure(names, users.__getitem__)
 
     def built_in(self, word: str) -> str | None:
         """The WGSL by which its body reads that built-in value, if it takes it."""
@@ -294,3 +292,11 @@ class EntryPoint:
                 arguments = [part for call in calls if call.callee.name == "arrayLength" for part in call.arguments]
                 found.update(free.get(tree.root(argument)) for argument in arguments)
         return found
+
+
+def _closure(start: set[str], following: Callable[[str], Set[str]]) -> set[str]:
+    found, pending = set(start), list(start)
+    while pending:
+        pending += (new := following(pending.pop()) - found)
+        found |= new
+    return found

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from functools import cache
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ Lazy = Callable[[], Known]
 Locals = Mapping[str, Lazy]
 
 _FUNCTIONS = ("min", "max", "clamp", "select")
+# Calls multiply where each function makes several, so after this many their results are unknown.
+_MAX_CALLS = 20_000
 _LOGIC = {"&&": "&", "||": "|"}
 
 
@@ -28,6 +31,7 @@ class ThreadValues:
     def __init__(self, entry: EntryPoint) -> None:
         self._entry, self._scope = entry, entry.names.scope(entry.name)
         self.threads = np.arange(math.prod(entry.workgroup_size), dtype=np.uint32)
+        self._calls = count()
 
     def function(self, call: tree.Call) -> tree.Function | None:
         """The shader's own function that is called, if it is one."""
@@ -87,7 +91,8 @@ class ThreadValues:
             pairs = zip(item.head.members, call.arguments, strict=False)
             return {member.name: self.bind(member, argument, names) for member, argument in pairs}
         if function := self.function(call):
-            return self._result(function, self.parameters(function, call, names))
+            is_affordable = next(self._calls) < _MAX_CALLS
+            return self._result(function, self.parameters(function, call, names)) if is_affordable else None
         if name in ("u32", "i32") and call.arguments:
             return self._convert(self.of(call.arguments[0], names), call.callee)
         if name in _FUNCTIONS and not item:
