@@ -102,8 +102,15 @@ class Gate:
             return None
         chosen = None if results.tuning.budget is None else [point.values for point in results.points]
         device = results.device.for_planners(results.tuning.profile)
-        # The earlier kernels cut a range elsewhere, so they are planned for the size that is timed alone.
-        return self.earlier.plans(results.case.whole or results.case, results.contract, device, chosen, Effort.MAKE)
+        case = results.case
+        if case.whole and case.bucket:
+            # Where the earlier kernels cut the range elsewhere, they are planned for the size that is timed alone.
+            buckets = self.earlier.buckets(case.whole, results.contract, device, Effort.MAKE)
+            same = (
+                [each for each in buckets if each.tuned_at == case.bucket.tuned_at] if isinstance(buckets, list) else []
+            )
+            case = case.whole.within(same[0]) if same else case.whole
+        return self.earlier.plans(case, results.contract, device, chosen, Effort.MAKE)
 
     def _path(self, results: Results, theirs: set[str]) -> Path:
         ours = sorted(row["result_key"] for row in results.rows if row and row["plan"] == results.winner)[:1]
