@@ -4,8 +4,14 @@ import json
 
 import numpy as np
 import pytest
+from wgslbench.kernel import Capabilities
+from wgslbench.kernel.check import judge
+from wgslbench.kernel.dtypes import from_bytes
+from wgslbench.spec.cases import resolve_at
+from wgslbench.spec.data import expected_outputs, input_arrays
+from wgslbench.stages.values import to_json
 
-from tests.own_op import tensor
+from tests.own_op import OwnOp, tensor
 from tests.ranges.rows import plan_range, rows_op, ship_range, write_case
 from tests.runtimes.exports import run_script
 
@@ -91,3 +97,86 @@ def test_run_plan_takes_the_sizes(exported):
         return [...new Float32Array((await runPlan(gpu, folder, { x }, { rows: 1, n: 3 })).y)];
     """
     assert run_script(exported, body) == [0, 1, 5]
+
+
+# Runs each call of calls.json on its own files, and leaves its outputs beside them.
+EACH_CALL = """
+    const { readFileSync, writeFileSync } = await import("node:fs");
+    const library = await loadLibrary(read);
+    const { device, buffer, submit, words } = await open(library);
+    for (const [number, call] of JSON.parse(read("calls.json")).entries()) {
+        const kernel = await library.prepare(device, call);
+        const buffers = {};
+        for (const [name, { size }] of Object.entries({ ...kernel.inputs, ...kernel.outputs })) {
+            const data = new Uint8Array(size + 64).fill(0x7b);
+            if (name in kernel.inputs) data.set(readFileSync(`${process.argv[3]}/${number}-${name}`));
+            device.queue.writeBuffer((buffers[name] = buffer(data.length)), 0, data);
+        }
+        submit((encoder) => kernel.encode(encoder, buffers));
+        for (const name in kernel.outputs) {
+            writeFileSync(`${process.argv[3]}/${number}-${name}`, new Uint32Array(await words(buffers[name])));
+        }
+        kernel.destroy();
+    }
+"""
+
+
+def assert_right_at_each_buckets_ends(folder, buckets):
+    ship_range(folder, buckets)
+    cases = [
+        resolve_at(case.whole, case.kernel, sizes)
+        for region, case, (point,) in buckets
+        for sizes in (point.program.family.checks[0], region.greatest)
+    ]
+    inputs = list(map(input_arrays, cases))
+    for number, arrays in enumerate(inputs):
+        for name, array in arrays.items():
+            array.tofile(folder / f"{number}-{name}")
+    calls = [{"op": case.op, "inputs": case.problem.inputs, "attrs": case.problem.attrs} for case in cases]
+    (folder / "calls.json").write_text(to_json(calls))
+    run_script(folder, EACH_CALL)
+    for number, (case, arrays) in enumerate(zip(cases, inputs, strict=True)):
+        outputs = case.problem.outputs.items()
+        actual = {name: from_bytes(np.fromfile(folder / f"{number}-{name}", np.uint8), kind) for name, kind in outputs}
+        assert not judge(case.kernel.check, case.problem, actual, expected_outputs(case, arrays)).fault, calls[number]
+
+
+def test_windows_scratch_lengths_and_args_follow_the_size(tmp_path):
+    """y holds x, and gets k times a scratch buffer's length added, which a first pass leaves in cleared scratch."""
+    own = OwnOp(tmp_path)
+    own.contract('args=("k",), in_place={"y": "x"}')
+    own.reference('{"y": inputs["x"] + np.float32(problem.attrs["k"] * min(inputs["x"].size, 100))}')
+    own.write(
+        "k.wgsl",
+        """
+        @group(0) @binding(0) var<storage, read_write> y: array<f32>;
+        @group(1) @binding(0) var<storage, read_write> total: atomic<u32>;
+        @group(1) @binding(1) var<storage, read> counted: array<u32>;
+        @compute @workgroup_size(1)
+        fn count() { atomicAdd(&total, sizes.k * arrayLength(&counted)); }
+        @compute @workgroup_size(64)
+        fn add(@builtin(global_invocation_id) id: vec3u) {
+            let at = sizes.grid_start_part * 64u + id.x;
+            if at < sizes.length { y[at - sizes.word_offset_y] += f32(atomicLoad(&total)); }
+        }
+        """,
+    )
+    own.write(
+        "plan.py",
+        """
+        def plan(problem, device, point):
+            n = problem.inputs["x"].size
+            sizes, reach = {"length": n, "k": problem.attrs["k"]}, {"y": Reach({"part": 64}, 64)}
+            count = Dispatch("k.wgsl", workgroups=1, entry_point="count", sizes=sizes | {"grid_start_part": 0})
+            add = Dispatch("k.wgsl", {"part": ceil_div(n, 64)}, reach=reach, entry_point="add", sizes=sizes)
+            scratch = {"total": TensorType((1,), "uint32"), "counted": TensorType((min(n, 100),), "uint32")}
+            return Plan([count, add], scratch, cleared=["total"])
+
+        ROUTES = [Route("only", plan)]
+        """,
+    )
+    dims = {"n": {"min": 1, "max": 2000}, "k": {"min": 2, "max": 3}}
+    write_case(own, dims=dims, args={"k": "k"}, inputs={"x": tensor(shape=["n"])})
+    buckets = plan_range(tmp_path, Capabilities(max_binding_bytes=4096))
+    assert max(len(points[0].program.steps) for _, _, points in buckets) > 4
+    assert_right_at_each_buckets_ends(tmp_path / "out", buckets)
