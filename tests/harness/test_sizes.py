@@ -82,3 +82,19 @@ def test_a_profile_prunes_only_on_the_device_that_it_was_measured_for(own, wante
     case = own.case()
     planned = plan_points(case.kernel, case.problem, Capabilities(profile=wanted), case.space)
     assert [(point.values["ROUTE"], point.program.steps[0].workgroups[0]) for point in planned] == points
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("cors = 10", "mine/device.toml: unknown figure 'cors'; did you mean 'cores'?"),
+        ('cores = "10"', "mine/device.toml: cores: '10' is not of the same type as the default, 132"),
+        ("cores: 10", "mine/device.toml: Expected '='"),
+        ('adapters = "M4"', "mine/device.toml: adapters must be a list of names"),
+    ],
+)
+def test_a_bad_profile_is_named(own, text, message):
+    own.write("../profiles/default/device.toml", "cores = 132")
+    own.write("../profiles/mine/device.toml", text)
+    (point,) = own.points(Capabilities(profile=Profile("mine")))
+    assert message in point.message

@@ -42,10 +42,21 @@ def load_profile(kernels: Path, op_folder: str, wanted: Profile) -> Profile:
         raise UserError(f"--config profile: {unknown('profile', wanted.name, names)}")
     fitting = [name for name in names if _fits(kernels, name, wanted.adapter)]
     name = wanted.name or min(fitting, key=lambda name: name == DEFAULT, default=DEFAULT)
-    figures: dict[str, Any] = {}
-    for folder in dict.fromkeys([DEFAULT, name]):
-        figures |= _read(kernels, folder, _SHARED) | _read(kernels, folder, op_folder)
+    defaults = _read(kernels, DEFAULT, _SHARED) | _read(kernels, DEFAULT, op_folder)
+    figures = dict(defaults)
+    for stem in (_SHARED, op_folder) if name != DEFAULT else ():
+        for key, value in _read(kernels, name, stem).items():
+            if defaults and (cause := _misfit(key, value, defaults)):
+                raise UserError(f"kernels/profiles/{name}/{stem}.toml: {cause}")
+            figures[key] = value
     return replace(wanted, name=name, is_measured=name in fitting, figures=figures)
+
+
+def _misfit(key: str, value: Any, defaults: Mapping[str, Any]) -> str | None:
+    if key not in defaults:
+        return None if key == "adapters" else unknown("figure", key, defaults)
+    is_alike = type(value) is type(defaults[key]) or (type(value), type(defaults[key])) == (int, float)
+    return None if is_alike else f"{key}: {value!r} is not of the same type as the default, {defaults[key]!r}"
 
 
 def _fits(kernels: Path, name: str, adapter: str) -> bool:
