@@ -114,18 +114,21 @@ class BucketPlanner(Planner):
         return [corner for face in faces for corner in (face[0], face[-1])]
 
     def _others(self, units: list[int], on_each_path: list[Sizes]) -> Iterator[Sizes]:
-        """Around a multiple of each unit, at seeded sizes, and on each path."""
+        """Around a multiple of each unit, at seeded sizes, at each listed value, and on each path."""
         bounds, middle = self._region.bounds, self._region.tuned_at
-        multiples = [
+        listed = {name: values for name, values in self._tracing.domain.items() if not isinstance(values, range)}
+        near = [
             {**middle, name: (low // unit + 1) * unit + step}
             for unit in units
             for name, (low, _) in bounds.items()
             for step in (-1, 0, 1)
         ]
-        streams = zip(*(draws(low, high) for low, high in bounds.values()), strict=True)
-        drawn = (dict(zip(bounds, values, strict=True)) for values in itertools.islice(streams, 64 * _SEEDED))
-        seeded = list(itertools.islice(filter(self._holds, drawn), _SEEDED))
-        wanted = _distinct([*seeded[:1], *filter(self._holds, multiples), *seeded, *on_each_path])
+        streams = [itertools.cycle(listed[name]) if name in listed else draws(*bounds[name]) for name in bounds]
+        drawn = (dict(zip(bounds, values, strict=True)) for values in zip(*streams, strict=True))
+        seeded = list(itertools.islice(filter(self._holds, itertools.islice(drawn, 64 * _SEEDED)), _SEEDED))
+        multiples = list(filter(self._holds, near))
+        each_value = filter(self._holds, ({**middle, name: value} for name in listed for value in listed[name]))
+        wanted = _distinct([*seeded[:1], *multiples[:3], *seeded, *each_value, *multiples, *on_each_path])
         nbytes = 0.0
         for count, sizes in enumerate(wanted[:_MOST_CHECKS]):
             nbytes += self._problem.nbytes * volume(sizes) / volume(middle)
