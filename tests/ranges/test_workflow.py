@@ -65,3 +65,13 @@ def test_a_planner_that_cannot_serve_the_range_is_an_error_that_names_the_consta
     ranged.edit("kernels/own/k.wgsl", "sizes.length", "UNUSED")
     assert "the constant UNUSED of kernels/own/k.wgsl changes with the size" in ranged.run(expect=1).output
     assert ranged.statuses() == {"a": "error"}
+
+
+def test_the_chosen_profile_and_edits_to_it_reach_the_planner(ranged):
+    ranged.edit("kernels/own/plan.py", "16), 64)", "16), min(64, device.profile.cores))")
+    ranged.write("kernels/profiles/small/device.toml", "cores = 32")
+    assert ranged.run("profile=small").measured == {"a [n=17..200]"}
+    ranged.write("kernels/profiles/small/device.toml", "cores = 64")
+    assert ranged.run("profile=small").measured == set()
+    assert len(ranged.sql("FROM buckets")) == len(BUCKETS)
+    assert "did you mean 'small'" in ranged.run("profile=smal", expect=1).output

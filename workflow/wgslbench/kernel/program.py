@@ -89,7 +89,12 @@ class Program:
             (step.shader.code, step.bindings, step.workgroups, step.entry_point, step.uniforms, step.overrides)
             for step in self.steps
         ]
-        return xxhash.xxh3_64_hexdigest(repr((self.version, steps, self.scratch, self.family)).encode())
+        # A family counts by what is run of it, however its expressions are written.
+        checked = self.family and (
+            self.family.timed,
+            [(each, self.family.numbers.at(each)) for each in self.family.checks],
+        )
+        return xxhash.xxh3_64_hexdigest(repr((self.version, steps, self.scratch, checked)).encode())
 
     @property
     def numbers(self) -> list[int]:
