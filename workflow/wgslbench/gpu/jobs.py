@@ -44,16 +44,23 @@ def _race(
 ) -> dict[str, Outcome]:
     """A program is timed on the first dataset, and only if it is right on the others."""
     own, *varied = datasets
-    failed: dict[str, Outcome] = {}
-    for case in varied:
-        changed = ", ".join(name for name, path in case.inputs.items() if path != own.inputs[name])
-        for name, outcome in _measure(device, case, programs, timed=False).items():
-            if outcome.status == "wrong":
-                failed[name] = replace(
-                    outcome, message=f"with varied data for the constant {changed}: {outcome.message}"
-                )
-    rest = {name: program for name, program in programs.items() if name not in failed}
-    return failed | (_measure(device, own, rest, **options) if rest else {})
+
+    def failing(names: Iterable[str], before_race: bool) -> dict[str, Outcome]:
+        chosen, failed = {name: programs[name] for name in names}, {}
+        for case in varied if chosen else ():
+            changed = ", ".join(name for name, path in case.inputs.items() if path != own.inputs[name])
+            for name, outcome in _measure(device, case, chosen, timed=False, before_race=before_race).items():
+                if outcome.status == "wrong":
+                    message = f"with varied data for the constant {changed}: {outcome.message}"
+                    failed[name] = replace(outcome, message=message)
+        return failed
+
+    outcomes = failing(programs, before_race=options["timed"])
+    while rest := {name: program for name, program in programs.items() if name not in outcomes}:
+        measured = _measure(device, own, rest, **options)
+        # If the winner turns out wrong on the varied data, the others race again.
+        outcomes |= failing((name for name in rest if measured[name].is_winner), before_race=False) or measured
+    return outcomes
 
 
 def duel_case(
