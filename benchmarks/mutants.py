@@ -1,10 +1,11 @@
 """Break each barrier and each bounds guard in turn, and count what the sanitiser makes of it.
 
-python -m benchmarks.mutants [--ops OP,...] [--preset NAME] [WORKSPACE ...]
+python -m benchmarks.mutants [--ops OP,...] [--preset NAME] [--programs N] [WORKSPACE ...]
 """
 
 import argparse
 import multiprocessing
+import random
 import re
 import sys
 from collections import Counter, defaultdict
@@ -32,8 +33,6 @@ from wgslbench.spec.listing import list_cases
 
 from benchmarks.mutations import Mutation, mutate, mutations
 
-# A mutant is tried in at most this many programs, spread over the cases that have its line.
-MAX_PROGRAMS = 24
 MAX_CASE_BYTES = 4 * 2**20
 TIMEOUT_S = 45
 ENDLESS = "it never ends"
@@ -53,10 +52,10 @@ def shipped(folder: Path) -> str:
     return report([SHIPPED], "correctness")
 
 
-def report(workspaces: list[Path], preset: str, ops: Collection[str] = ()) -> str:
+def report(workspaces: list[Path], preset: str, ops: Collection[str] = (), most: int | None = None) -> str:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     notes = []
-    with closing(_Runner()) as runner:
+    with closing(_Runner(most)) as runner:
         for workspace in workspaces:
             for (op, mutation), trials in sorted(_trials(workspace, preset, ops).items()):
                 result, reason = runner.judge(mutation, trials)
@@ -104,7 +103,8 @@ def _library(workspace: Path) -> Library:
 class _Runner:
     """Runs programs in a process of its own, since a mutant may never end."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int | None) -> None:
+        self._most = most
         self._pool = multiprocessing.get_context("spawn").Pool(1)
         self.sound: set[str] = set()
 
@@ -112,7 +112,8 @@ class _Runner:
         self._pool.terminate()
 
     def judge(self, mutation: Mutation, possible: list[Trial]) -> tuple[str, str]:
-        trials = possible[:: -(-len(possible) // MAX_PROGRAMS)]
+        """It is tried in each program until one shows its line. Neighbouring programs are alike, hence the shuffle."""
+        trials = random.Random(0).sample(possible, min(len(possible), self._most or len(possible)))
         results = dict(self._results(mutation, trials))
         if best := next((result for result in (LOCATED, WRONG, MISSED) if result in results), None):
             return best, results[best]
@@ -177,5 +178,8 @@ if __name__ == "__main__":
     parser.add_argument("workspaces", nargs="*", type=Path, default=[SHIPPED])
     parser.add_argument("--ops", type=lambda text: text.split(","), default=(), help="folders under kernels/")
     parser.add_argument("--preset", default="correctness")
+    parser.add_argument("--programs", type=int, metavar="N", help="try a mutant in at most N programs (default: all)")
     arguments = parser.parse_args()
-    print(report([path.resolve() for path in arguments.workspaces], arguments.preset, arguments.ops))
+    print(
+        report([path.resolve() for path in arguments.workspaces], arguments.preset, arguments.ops, arguments.programs)
+    )
