@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from wgslbench.kernel.dtypes import NARROWED, whole_range
 from wgslbench.kernel.dtypes import Array as Array
 from wgslbench.kernel.dtypes import TensorType as TensorType
 from wgslbench.kernel.symbolic import most, varies, whole
+
+if TYPE_CHECKING:
+    from wgslbench.kernel.check import Check
 
 Tensors = Mapping[str, Array]
 
@@ -80,6 +83,20 @@ class Op:
     """What makes an input for which a case names no data, such as valid indices."""
     carries: Mapping[str, str] = field(default_factory=dict)
     """For each output that holds an input's data, that input. If it was given in 64 bits, so is the answer."""
+    examples: Mapping[str, Any] = field(default_factory=dict)
+    """A value of the right type, for `args` that are no integers and for attributes whose default is None."""
+    reference: Callable[[Problem, Tensors], Tensors] | None = None
+    """Serves where the folder has no `reference.py`."""
+    check: "Check | None" = None
+    """Serves where the folder has no `check.py`."""
+
+    @staticmethod
+    def from_onnx(name: str, **fields: Any) -> "Op":
+        """The contract, reference and check of ONNX's op of this name. `fields` replace those that it would have."""
+        # Only a workspace with such an op pays for importing onnx.
+        from wgslbench.kernel.onnx_ops.contract import contract
+
+        return contract(name, **fields)
 
     def __post_init__(self) -> None:
         for keyword in ("args", "optional", "wide"):
@@ -110,12 +127,10 @@ class Op:
         known = self._input_names(inputs)
         required = tuple(name for name in known if self.declared(name) not in self.optional)
         _check_names("inputs", "input", inputs, required, known)
-        _check_names("attrs", "attribute", attrs, required=self.args, known=(*self.attrs, *self.args))
-        examples = dict.fromkeys(self.args, 0) | dict(self.attrs)
         types = {name: self._device_type(name, inputs[name]) for name in known if name in inputs}
         problem = Problem(
             types | {name: replace(types[name], dtype="uint32") for name in self._unsigned(inputs, types, data or {})},
-            {name: _typed(name, attrs.get(name, example), example) for name, example in examples.items()},
+            self._completed(attrs),
         )
         inferred = self._inferred(problem)
         _check_names("outputs", "output", outputs or (), required=(), known=tuple(inferred))
@@ -133,6 +148,19 @@ class Op:
         """The name under which `inputs` lists a tensor: `x` for the variadic `x2`."""
         is_numbered = self.variadic and name.startswith(self.variadic) and name[len(self.variadic) :].isdecimal()
         return str(self.variadic) if is_numbered and name not in self.inputs else name
+
+    def _completed(self, attrs: Mapping[str, Any]) -> dict[str, Any]:
+        """With the defaults, and None for an optional one that is left out."""
+        required = tuple(name for name in self.args if name not in self.optional)
+        _check_names("attrs", "attribute", attrs, required, known=(*self.attrs, *self.args))
+        defaults = dict.fromkeys(self.args) | dict(self.attrs)
+        examples = dict.fromkeys(self.args, 0) | dict(self.attrs) | dict(self.examples)
+        return {
+            name: None
+            if value is None and defaults[name] is None and name not in required
+            else _typed(name, value, examples[name])
+            for name, value in (defaults | dict(attrs)).items()
+        }
 
     def _input_names(self, given: Collection[str]) -> tuple[str, ...]:
         count = max(sum(self.declared(name) == self.variadic for name in given), 1)
@@ -218,8 +246,6 @@ def _typed(name: str, value: Any, example: Any) -> Any:
     plain = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
     if example is None or isinstance(example, list | tuple):
         expected = "a list" if example else "a list of integers"
-        if plain is None and example is None:
-            return None
         if isinstance(plain, list | tuple):
             return [_typed(name, item, example[0] if example else 0) for item in plain]
     elif isinstance(example, str):

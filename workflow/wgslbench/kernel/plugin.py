@@ -116,11 +116,13 @@ class Kernel:
 
     @property
     def reference(self) -> Callable[[Problem, Tensors], Tensors]:
+        if not (self.path / "reference.py").exists() and self.op.reference:
+            return self.op.reference
         return self.module("reference").reference  # type: ignore[no-any-return]
 
     @property
     def check(self) -> Callable[[Problem, Tensors, Tensors], Verdict]:
-        return self.module("check").check if (self.path / "check.py").exists() else compare_all
+        return self.module("check").check if (self.path / "check.py").exists() else self.op.check or compare_all
 
     def peer_hook(self, name: str) -> Any:
         """A function of the optional `peer.py`, or None."""
