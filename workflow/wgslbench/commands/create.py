@@ -1,6 +1,7 @@
 """`init` starts a workspace. It overwrites nothing."""
 
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 from wgslbench.errors import UserError
@@ -22,6 +23,16 @@ def init(folder: Path) -> None:
     print(f"Made a workspace in {folder}. There, run: snakemake --cores 1 reports/smoke.html")
 
 
-def refuse_existing(paths: list[Path]) -> None:
-    if existing := [str(path) for path in paths if path.exists()]:
-        raise UserError(f"nothing was written, since this exists already: {', '.join(existing)}")
+def refuse_existing(paths: list[Path], advice: str = "") -> None:
+    if existing := [str(path) for path in paths if path.exists() or path.is_symlink()]:
+        raise UserError(
+            f"nothing was written, since this exists already: {', '.join(existing)}{advice and '. '}{advice}"
+        )
+
+
+def write_new(files: Mapping[Path, bytes], advice: str = "") -> None:
+    """All of them, or none if any exists."""
+    refuse_existing(list(files), advice)
+    for path, content in files.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)

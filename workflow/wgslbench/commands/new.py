@@ -1,4 +1,4 @@
-"""`new` writes an op and its cases, as a working example or around a user's shader. It overwrites nothing."""
+"""`new` writes an op and its cases: from ONNX, around a user's shader, or as an example. It overwrites nothing."""
 
 import json
 import keyword
@@ -8,12 +8,16 @@ from pathlib import Path
 
 import jinja2
 
-from wgslbench.commands.create import refuse_existing
-from wgslbench.commands.survey import survey
+from wgslbench.commands.create import refuse_existing, write_new
+from wgslbench.commands.starter import Starter, suits
+from wgslbench.commands.survey import Survey, survey
 from wgslbench.errors import UserError
-from wgslbench.kernel.plugin import op_folders, plain_name
+from wgslbench.kernel.onnx_ops.signature import op_names, refusal
+from wgslbench.kernel.plugin import find_folder, op_folders, plain_name
 from wgslbench.kernel.render import Renderer
 from wgslbench.locations import require_workspace
+from wgslbench.onnx_cases.cases import file_text
+from wgslbench.spec.listing import UNTIMED_PRESET
 
 _SCAFFOLD = Path(__file__).parent / "scaffold"
 
@@ -21,32 +25,50 @@ _SCAFFOLD = Path(__file__).parent / "scaffold"
 def new(op: str, source: Path | None = None) -> None:
     root = require_workspace()
     name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", op).lower()
-    if not re.fullmatch(r"[A-Za-z]\w{0,63}", op, re.ASCII) or keyword.iskeyword(name):
+    is_onnx = op in op_names()
+    if not is_onnx and (not re.fullmatch(r"[A-Za-z]\w{0,63}", op, re.ASCII) or keyword.iskeyword(name)):
         raise UserError(f"{op!r} cannot name an op: use up to 64 letters, digits and underscores, such as LeakyRelu")
     folder, cases = root / "kernels" / name, root / "cases" / "own" / f"{name}.json"
-    if source is None:
-        texts = _rendered("example", op=op, name=name)
-    else:
-        file, renderer = Path(os.path.normpath(source.expanduser().absolute())), Renderer(folder.parent)
-        # What the user gave from the current folder moves with the workspace, as in one repository.
-        is_fixed = source.expanduser().is_absolute() and not file.is_relative_to(root)
-        path = Path(file if is_fixed else os.path.relpath(file, folder)).as_posix()
-        texts = _rendered("around", op=op, name=name, path=path, shader=survey(renderer, renderer.sources.name(file)))
-    files = {
-        cases if file == "cases.json" else folder / file.replace("NAME", name): text for file, text in texts.items()
-    }
-    namesakes = [folder.with_name(other) for other in op_folders(root) if plain_name(other) == plain_name(name)]
-    refuse_existing(namesakes or list(files))
-    for target, text in files.items():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_text(text, encoding="utf-8")
+    refuse_existing([folder.with_name(other) for other in op_folders(root) if plain_name(other) == plain_name(name)])
+    shader, texts = _around(op, folder, source) if source else (None, _rendered("example", op=op, name=name))
     added = f"Added kernels/{name}/ and cases/own/{name}.json"
-    print(
+    notes = [
         f"{added} around {source}. Fill in each TODO."
         if source
         else f"{added}, which double a tensor until you edit them."
-    )
-    print(f"Run: snakemake --cores 1 reports/smoke.html --config ops={name}")
+    ]
+    files: dict[Path, bytes] = {}
+    # A shader whose buffers are not the op's gets a contract of its own.
+    if is_onnx and (not shader or (not refusal(op) and suits(op, shader))):
+        starter = Starter(op, name, shader)
+        own_plan = {"plan.py": texts["plan.py"]} if shader else {}
+        texts = _rendered("onnx", op=op, name=name, starter=starter) | own_plan
+        texts["cases.json"] = file_text(op, starter.timed)
+        if shader:
+            del texts["NAME.wgsl"]
+        suite = {f"{name}.json": file_text(op, starter.suite.cases).encode(), **starter.suite.files}
+        files = {root / "cases" / UNTIMED_PRESET / path: content for path, content in suite.items()}
+        notes = [
+            f"{added}, and {len(starter.suite.cases)} of ONNX's own cases in cases/{UNTIMED_PRESET}/{name}.json.",
+            *(f"Left out {case}: {cause}" for case, cause in starter.suite.left_out.items()),
+            *(["Fill in each TODO."] if shader or not starter.formula else []),
+            f"Check: snakemake --cores 1 reports/{UNTIMED_PRESET}.html --config ops={name}",
+        ]
+    elif not is_onnx and (theirs := find_folder(op, op_names())):
+        notes.append(f"For the contract and cases of ONNX's op, spell it {theirs}.")
+    for file, text in texts.items():
+        files[cases if file == "cases.json" else folder / file.replace("NAME", name)] = text.encode()
+    write_new(files)
+    print(*notes, f"Run: snakemake --cores 1 reports/smoke.html --config ops={name}", sep="\n")
+
+
+def _around(op: str, folder: Path, source: Path) -> tuple[Survey, dict[str, str]]:
+    file, renderer = Path(os.path.normpath(source.expanduser().absolute())), Renderer(folder.parent)
+    # What the user gave from the current folder moves with the workspace, as in one repository.
+    is_fixed = source.expanduser().is_absolute() and not file.is_relative_to(folder.parents[1])
+    path = Path(file if is_fixed else os.path.relpath(file, folder)).as_posix()
+    shader = survey(renderer, renderer.sources.name(file))
+    return shader, _rendered("around", op=op, name=folder.name, path=path, shader=shader)
 
 
 def _rendered(kind: str, **variables: object) -> dict[str, str]:
