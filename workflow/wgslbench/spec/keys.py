@@ -8,8 +8,9 @@ from typing import Any
 from wgslbench.errors import unknown
 
 _DESCRIPTIVE = """about annotation annotations author authors category comment comments date desc description doc docs
-    group id issue label labels link links meta metadata model name names note notes origin owner provenance purpose
-    reason remark remarks role source suite summary tag tags ticket title todo unit units updated url version why"""
+    group id issue label labels link links meta metadata model name names nodes note notes occurrences origin owner
+    provenance purpose reason remark remarks role source suite summary tag tags ticket title todo unit units updated url
+    version why"""
 
 # For each of our keys, what NumPy, PyTorch, ONNX and habit call it.
 _OTHER_NAMES = {
