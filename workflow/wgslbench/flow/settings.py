@@ -12,11 +12,10 @@ from wgslbench.kernel.plugin import find_folder, op_folders, unknown_op
 from wgslbench.kernel.profile import profile_names
 from wgslbench.spec.listing import ListedCase
 from wgslbench.stages.results import Tuning
-from wgslbench.store.devices import RUNTIMES
+from wgslbench.store.devices import RESTRICTIONS, RUNTIMES
 from wgslbench.store.workspace import Workspace
 
 MAX_BUDGET = 100_000
-RESTRICTIONS = ("subgroups", "f16", "limits", "timestamps")
 _SWITCH = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 
 
