@@ -52,3 +52,11 @@ def test_needs_no_workspace_and_leaves_no_file(tmp_path, monkeypatch):
     assert set(table["status"].to_pylist()) == {"pass"}
     assert (wgslbench.run("Transpose", {"x": x}, point=table["point"][-1].as_py())["y"] == x.T).all()
     assert not list(tmp_path.iterdir())
+
+
+def test_a_winner_with_several_dispatches_has_the_time_of_each(tunable, own):
+    assert wgslbench.bench("Own", {"x": X})["dispatch_us"].null_count == 3
+    own.write("k.wgsl", shader())
+    own.plan('Plan([Dispatch("k.wgsl", workgroups=(1, 1, 1))] * 2)')
+    (times,) = wgslbench.bench("Own", {"x": X})["dispatch_us"].to_pylist()
+    assert len(times) == 2 and min(times) > 0

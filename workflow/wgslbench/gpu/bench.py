@@ -18,7 +18,7 @@ from wgslbench.store.measurements import Outcome, located
 
 _COLUMNS = (
     *("point", "route", "status", "time_us", "cold_us", "copy_us", "noise", "is_winner", "is_default", "message"),
-    *("max_error", "suspect", "method", "plan", "bytes", "op", "device"),
+    *("max_error", "dispatch_us", "suspect", "method", "plan", "bytes", "op", "device"),
 )
 _SCHEMA = measurements.SCHEMA.append(pa.field("is_default", pa.bool_()))
 

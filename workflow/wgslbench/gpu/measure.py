@@ -1,5 +1,6 @@
 """One case's GPU job: check and sanitise every program, time the right ones beside the copy, and check them again."""
 
+import statistics
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -11,6 +12,7 @@ from wgslbench.gpu.checker import Candidate, Checker
 from wgslbench.gpu.device import CompileError, Device
 from wgslbench.gpu.executor import Runnable
 from wgslbench.gpu.sanitising import Sanitiser
+from wgslbench.gpu.stopwatch import Batch
 from wgslbench.gpu.timing import timer_for
 from wgslbench.kernel.check import Verdict
 from wgslbench.kernel.op import Array, Problem, Tensors
@@ -20,6 +22,7 @@ from wgslbench.store.measurements import Outcome
 
 # In a timed case with more bytes in its tensors, only the winner and wrong programs are sanitised.
 SMALL_BYTES = 64 * 2**10
+DISPATCH_ROUNDS = 3
 Announce = Callable[[str | None], None]
 
 
@@ -141,7 +144,20 @@ class _Field:
                 method=timer.stopwatch.method + ", less restoring" * bool(restore),
                 suspect=any(item.suspect for item in (own, series[copy], restoring) if item),
                 is_winner=candidate is winner,
+                dispatch_us=self._time_dispatches(winner) if candidate is winner else None,
             )
+
+    def _time_dispatches(self, candidate: Candidate) -> list[float] | None:
+        """In their order, each in a pass of its own. That takes exact timestamps, and work in every pass."""
+        stopwatch, steps = timer_for(self._device).stopwatch, candidate.program.steps
+        if len(steps) < 2 or stopwatch.method != "timestamps" or stopwatch.rounding_us:
+            return None
+        if not all(all(step.workgroups) for step in steps):
+            return None
+        first, *rest = self._checker.dispatches(candidate)
+        batches = [Batch(first, after=self._checker.restore), *map(Batch, rest)]
+        rounds = [stopwatch.time(batches) for _ in range(DISPATCH_ROUNDS)]
+        return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
     def _first_right(self, time_of: Callable[[Candidate], float]) -> Candidate | None:
         """The quickest program that the sanitiser passes."""

@@ -33,6 +33,8 @@ class Outcome:
     noise: float | None = None
     copy_us: float | None = None
     peak_gflops: float | None = None
+    dispatch_us: list[float] | None = None
+    """Of a winner with several dispatches."""
     method: str | None = None
     suspect: bool = False
     """Timed on a device that stayed slowed."""
@@ -58,8 +60,9 @@ _FORMAT_1 = {
 SCHEMA = pa.schema(
     {
         **_FORMAT_1,
-        **dict.fromkeys(("subject", "reads", "race", "run", "bucket", "checks", "picture"), pa.string()),
-        **{"conclusive": pa.bool_(), "peak_gflops": pa.float64()},
+        **dict.fromkeys(("subject", "reads", "race", "run", "bucket", "checks", "picture", "commit"), pa.string()),
+        **{"conclusive": pa.bool_(), "peak_gflops": pa.float64(), "dispatch_us": pa.list_(pa.float64())},
+        **{"built_at": pa.timestamp("us"), "is_dirty": pa.bool_()},
     }
 )
 _CHECKSUM_IN_NAME = re.compile(r"-([0-9a-f]{32})\.parquet$")
@@ -85,7 +88,7 @@ def write(folder: Path, rows: Sequence[Row]) -> Path:
     schema = SCHEMA.with_metadata({"wgslbench": json.dumps({"version": FORMAT_VERSION})})
     with partial_file(folder / "measurement.parquet") as partial:
         pq.write_table(pa.Table.from_pylist(rows, schema), partial)
-        return partial.replace(folder / f"{now():%Y%m%dT%H%M%S}-{file_checksum(partial)}.parquet")
+        return partial.replace(folder / f"{now():%Y%m%dT%H%M%S%f}-{file_checksum(partial)}.parquet")
 
 
 def read(path: Path) -> pa.Table | None:
