@@ -58,6 +58,7 @@ def _cases(finder: Finder, effort: Effort) -> Iterator[Row]:
         if (other := folders.setdefault(f"{op}/{case.name}", case.folder)) != case.folder:
             raise UserError(case.blame(f"name: duplicate; kernels/{other} is named {op} too, and has such a case"))
         given = None if case.spec.dims else given
+        occurrences = (case.spec.model_extra or {}).get("occurrences")
         yield {
             "op": op,
             "case_name": case.name,
@@ -69,4 +70,5 @@ def _cases(finder: Finder, effort: Effort) -> Iterator[Row]:
             "bytes": given and given.problem.nbytes,
             "metric_bytes": given and given.metric_bytes,
             "flops": given and given.flops,
+            "occurrences": occurrences if type(occurrences) is int and 0 < occurrences < 2**63 else None,
         }

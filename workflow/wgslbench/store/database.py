@@ -25,6 +25,7 @@ _SCHEMAS = {
         {
             **dict.fromkeys(("op", "case_name", "preset", "suite", "file", "spec"), _TEXT),
             **{"is_primary": pa.bool_(), "bytes": pa.int64(), "metric_bytes": pa.float64(), "flops": pa.float64()},
+            "occurrences": pa.int64(),
         }
     ),
     "devices": pa.schema(

@@ -1,4 +1,4 @@
-"""Every measurement ever made. A copy of them all is kept, so that a long history costs a run one read."""
+"""Every measurement, and the timeline. A copy of them all is kept, so that a long history costs a run one read."""
 
 import json
 from collections import defaultdict
@@ -12,6 +12,7 @@ from wgslbench.store.files import change_mark, read_sealed, set_aside, write_sea
 from wgslbench.store.measurements import SCHEMA, Row
 
 _BLOCK_ROWS = 256
+_FOLDERS = ("results", "peers", "timeline")
 
 
 class _Block:
@@ -39,7 +40,7 @@ class History:
 
     def refresh(self) -> bool:
         """Take in the files that other processes have added, and set damaged ones aside. True if there were any."""
-        paths = (path for kind in ("results", "peers") for path in (self._artifacts / kind).rglob("*.parquet"))
+        paths = (path for kind in _FOLDERS for path in (self._artifacts / kind).rglob("*.parquet"))
         found = {self._name(path): change_mark(path) for path in paths if not path.name.startswith(".")}
         if found == self.files:
             return False
@@ -55,6 +56,10 @@ class History:
 
     def rows(self, subject: str) -> list[Row]:
         return [block.rows[number] for block, number in self._places.get(subject, ())]
+
+    def last(self, subject: str) -> Row | None:
+        """The one in the file that was written last."""
+        return next((block.rows[number] for block, number in reversed(self._places.get(subject, ()))), None)
 
     def table(self) -> pa.Table:
         return pa.concat_tables([SCHEMA.empty_table(), *(block.table for block in self._blocks)]).combine_chunks()

@@ -14,8 +14,27 @@ SELECT
     max_error, time_us, cold_us, noise, bytes, copy_us, is_winner, suspect, method, measured_at, result_key,
     peak_gflops, bucket
 FROM staged_history
-WHERE peer IS NULL
+WHERE peer IS NULL AND built_at IS NULL
 ORDER BY measured_at, device, op, case_name, point;
+
+-- A winner that no build noted, such as one from an earlier release, counts from when it was measured.
+CREATE TABLE timeline AS
+WITH noted AS (
+    SELECT device, op, case_name, bucket, built_at, commit, is_dirty, status, route, point, plan,
+        time_us, noise, suspect, measured_at, run
+    FROM staged_history
+    WHERE built_at IS NOT NULL
+), winners AS (
+    SELECT device, op, case_name, bucket, measured_at, measured_at AS built_at, 'pass' AS status,
+        first(COLUMNS('^(route|point|plan|time_us|noise|suspect)$')) FILTER (is_winner)
+    FROM history
+    GROUP BY device, op, case_name, bucket, measured_at
+    HAVING bool_or(is_winner) AND bool_and(status IN ('pass', 'unsupported'))
+)
+FROM noted
+UNION ALL BY NAME
+FROM winners ANTI JOIN noted USING (device, op, case_name, measured_at)
+ORDER BY built_at, device, op, case_name, bucket;
 
 CREATE TABLE results AS
 SELECT
@@ -26,7 +45,7 @@ SELECT
     own.flops / nullif(time_us, 0) / 1000 AS gflops,
     peak_gflops,
     greatest(copy_us, own.flops / nullif(peak_gflops, 0) / 1000) AS limit_us,
-    bucket, sizes
+    bucket, sizes, dispatch_us, picture
 FROM staged_results AS own
 JOIN cases USING (op, case_name)
 ORDER BY device, op, case_name, own.bytes, bucket, route, point;
