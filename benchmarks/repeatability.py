@@ -1,6 +1,5 @@
 """Do two fresh measurements agree, when one of them lets the GPU fall idle? And does a real slowdown show?"""
 
-import json
 import subprocess
 import time
 from collections import Counter, defaultdict
@@ -43,11 +42,12 @@ def _run_with_idling(workspace: Workspace) -> None:
 
 
 def _changes(workspace: Workspace) -> dict[str, tuple[str, float]]:
-    """What the last report said of each case, and its time over the time before."""
-    shown = read_note(workspace.folder / "artifacts" / "shown.json")
-    changes = {
-        json.loads(key)[2]: classify(entry["before"], entry["now"], software=False) for key, entry in shown.items()
-    }
+    """What a report makes of each case's last two measurements, and their ratio."""
+    columns, timelines = ("failed", "time_us", "noise", "suspect"), defaultdict(list)
+    query = "SELECT case_name, status != 'pass', time_us, noise, suspect FROM timeline ORDER BY built_at"
+    for name, *values in workspace.rows(query):
+        timelines[name].append(dict(zip(columns, values, strict=True)))
+    changes = {name: classify(entries[-2:][0], entries[-1], software=False) for name, entries in timelines.items()}
     return {name: (change.kind, change.ratio) for name, change in changes.items()}
 
 

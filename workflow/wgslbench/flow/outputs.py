@@ -7,9 +7,11 @@ from wgslbench.errors import UserError
 from wgslbench.flow.graph import Stamp
 from wgslbench.flow.run import Run
 from wgslbench.flow.settings import in_preset
+from wgslbench.kernel.program import Program
 from wgslbench.stages.builder import Effort
 from wgslbench.stages.results import Results, is_success
 from wgslbench.stages.tables import current_rows
+from wgslbench.store import timeline
 from wgslbench.store.files import digest, writing
 from wgslbench.store.measurements import Row
 from wgslbench.store.workspace import harness_digest
@@ -44,6 +46,7 @@ class Outputs:
         run.gpu.vacate()
         run.finder.catch_up()
         rows = current_rows(run.finder, Effort.TRY)
+        timeline.extend(run.workspace, rows["results"])
         if not stamp.is_current(key := self.database_key(rows)):
             # Imported late, like the report: a run with nothing to do needs neither.
             from wgslbench.store import database
@@ -64,8 +67,24 @@ class Outputs:
             raise UserError("the workspace was changed while the jobs ran: run the command again")
         comparisons = list(filter(None, run.compare(preset, shown)))
         verdicts = Verdicts(run.gate.ref, run.gate.commit, comparisons) if run.gate else None
-        scope = report.Scope(preset, run.settings.filters, len(in_preset(run.workspace, preset)), shown, verdicts)
-        summary, when_cached = report.write(run.builder, scope)
+        by_key = {(each.device.label, each.op, each.case.name, each.case.part): each for each in shown}
+        scope = report.Scope(
+            preset,
+            run.settings.filters,
+            preset_size=len(in_preset(run.workspace, preset)),
+            keys=list(by_key),
+            run=run.name,
+            ran=sum(any(row and row["run"] == run.name for row in each.rows) for each in shown),
+            dawn_absence=next(filter(None, (each.dawn_absence for each in shown)), None),
+            against_baseline=verdicts,
+        )
+
+        def program_of(key: report.Key, plan: str) -> Program:
+            plans = by_key[key].plans
+            assert plans
+            return run.builder.programs(plans)[plan]
+
+        summary, when_cached = report.write(report_path(preset), DATABASE, scope, program_of)
         Stamp(report_path(preset)).record(
             self.report_key(key, preset, results), run=run.name, summary=summary, summary_when_cached=when_cached
         )

@@ -58,5 +58,5 @@ class Mismatch:
         if self.unwritten is not None:
             level[(level > 0) & ~blocks(np.logical_or, self.wrong & ~self.unwritten)] = 3
         cells = ["".join(row) for row in np.array(list(CELLS))[level]]
-        whole = f"{self.name}{list(self.wrong.shape)} as {rows:,} x {columns:,}"
-        return json.dumps({"title": f"{whole}; a cell is {height:,} x {width:,} elements", "cells": cells})
+        title = f"{self.name}, {rows:,} x {columns:,}" + f", in cells of {height:,} x {width:,}" * (height * width > 1)
+        return json.dumps({"title": title, "cells": cells})

@@ -25,6 +25,10 @@ class Verdicts:
         return ", ".join(f"{counts[kind]} {kind}" for kind in KINDS if counts[kind])
 
     @property
+    def passes(self) -> bool:
+        return not any(each.kind in ("slower", "failing") for each in self.comparisons)
+
+    @property
     def notable(self) -> list[Comparison]:
         """The gravest first."""
         listed = (each for each in self.comparisons if each.kind not in ("same", "untimed"))

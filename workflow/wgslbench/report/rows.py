@@ -1,50 +1,88 @@
 """Read what a report shows from the database."""
 
-import json
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from pathlib import Path
+from urllib.parse import quote
 
 import duckdb
 
-from wgslbench.kernel.program import Program
-from wgslbench.report.changes import Baseline, Change
+from wgslbench.report.changes import Change, last_change
 from wgslbench.report.gate import Verdicts
-from wgslbench.stages.builder import Builder
-from wgslbench.stages.results import Results
 from wgslbench.store.measurements import FAILURES
+from wgslbench.store.measurements import Row as Record
 
-Record = dict[str, Any]
+MAX_TIMELINE = 20
+Key = tuple[str, str, str, str | None]
+"""A row's device, op, case and bucket."""
+
+# Besides the latest entries, the last sound time before the present one, however many failures followed it.
+_TIMELINE = f"""
+    SELECT *, status IN {FAILURES} AS failed FROM timeline
+    WINDOW latest AS (PARTITION BY device, op, case_name, bucket ORDER BY built_at DESC)
+    QUALIFY row_number() OVER latest <= {MAX_TIMELINE}
+        OR NOT failed AND count(*) FILTER (NOT failed) OVER latest <= 2
+    ORDER BY built_at DESC
+"""
+_QUERIES = (
+    "FROM buckets JOIN (SELECT op, case_name, file, spec, occurrences FROM cases) USING (op, case_name)",
+    "SELECT device, op, case_name, bucket, point, route, plan, status, message, picture, is_default, is_winner,"
+    " time_us, cold_us, noise, max_error FROM results",
+    "FROM peers",
+    _TIMELINE,
+    "FROM sizes WHERE is_winner AND time_us IS NOT NULL",
+)
 
 
 @dataclass(frozen=True)
 class Scope:
     preset: str
-    filters: dict[str, str]
+    filters: Mapping[str, str]
     preset_size: int
-    results: list[Results]
-    against_baseline: Verdicts | None
+    keys: list[Key]
+    run: str
+    ran: int
+    """How many of the cases this run measured."""
+    dawn_absence: str | None = None
+    against_baseline: Verdicts | None = None
 
-    @property
-    def dawn_absence(self) -> str | None:
-        return next(filter(None, (each.dawn_absence for each in self.results)), None)
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Row:
-    """One case."""
+    """One case, or one bucket of a range."""
 
-    results: Results
+    key: Key
+    device: Record
     best: Record
     points: list[Record]
     peers: list[Record]
-    change: Change
-    program: Program | None
-    """Of the point that is shown in full."""
+    timeline: list[Record]
+    """The latest entry first."""
+    sizes: list[Record]
+    """The other sizes at which a bucket's winner was timed."""
 
     @property
+    def op(self) -> str:
+        return self.key[1]
+
+    @property
+    def title(self) -> str:
+        _, _, name, bucket = self.key
+        return f"{name} [{bucket}]" if bucket else name
+
+    @cached_property
+    def anchor(self) -> str:
+        """Made of names, so that a link outlasts a rebuild."""
+        return f"{quote(self.op, safe='')}/{quote(self.title, safe='')}"
+
+    @cached_property
+    def change(self) -> Change:
+        return last_change(self.timeline, self.device["software"])
+
+    @cached_property
     def failures(self) -> list[Record]:
         return [point for point in self.points if point["status"] in FAILURES]
 
@@ -54,31 +92,36 @@ class Row:
         return next(iter(self.failures), self.best)
 
     @property
+    def routes(self) -> str:
+        """Those that fail, or else the best one."""
+        return ", ".join(dict.fromkeys(point["route"] for point in self.failures or [self.best] if point["route"]))
+
+    @property
     def passing_points(self) -> int:
         return sum(point["status"] == "pass" for point in self.points)
 
     @property
     def over_limit(self) -> float | None:
-        return _ratio(self.best["time_us"], self.best["limit_us"])
-
-    @property
-    def has_run(self) -> bool:
-        return any(row and row["run"] == self.results.workspace.context.run for row in self.results.rows)
+        return ratio(self.best["time_us"], self.best["limit_us"])
 
     @property
     def default_over_best(self) -> float | None:
-        return _ratio(
-            next((point["time_us"] for point in self.points if point["is_default"]), None), self.best["time_us"]
-        )
-
-    def speedup(self, peer: str | None = None) -> float | None:
-        """Over one peer, or over the fastest that gave the right answer."""
-        times = [row["time_us"] for row in self.peers if row["time_us"] and peer in (None, row["peer"])]
-        return _ratio(min(times, default=None), self.best["time_us"])
+        default_us = next((point["time_us"] for point in self.points if point["is_default"]), None)
+        return ratio(default_us, self.best["time_us"])
 
     @property
-    def spec(self) -> str:
-        return json.dumps(self.results.case.spec.model_dump(by_alias=True, exclude_unset=True), ensure_ascii=False)
+    def best_peer(self) -> Record | None:
+        """The fastest that gave the right answer."""
+        return min((peer for peer in self.peers if peer["time_us"]), key=lambda peer: peer["time_us"], default=None)
+
+    def speedup(self, peer: str | None = None) -> float | None:
+        """Over one peer, or over the best."""
+        theirs = next((each for each in self.peers if each["peer"] == peer), None) if peer else self.best_peer
+        return ratio(theirs["time_us"], self.best["time_us"]) if theirs else None
+
+    @property
+    def loses(self) -> bool:
+        return (self.speedup() or 1) < 1
 
 
 def geomean(values: Iterable[float | None]) -> float | None:
@@ -86,28 +129,24 @@ def geomean(values: Iterable[float | None]) -> float | None:
     return statistics.geometric_mean(known) if known else None
 
 
-def load_rows(builder: Builder, scope: Scope, baseline: Baseline) -> list[Row]:
-    with duckdb.connect(builder.workspace.database, read_only=True) as connection:
-        best, points, peers = (_by_case(connection.table(name)) for name in ("buckets", "results", "peers"))
-    rows = []
-    for results in scope.results:
-        key = (results.device.label, results.op, results.case.title)
-        change = baseline.compare(best[key][0], results.device.software)
-        plan = next((point for point in points[key] if point["status"] in FAILURES), best[key][0])["plan"]
-        program = builder.programs(results.plans)[plan] if plan and results.plans else None
-        rows.append(Row(results, best[key][0], points[key], peers[key], change, program))
-    return rows
-
-
-def _by_case(relation: duckdb.DuckDBPyRelation) -> dict[tuple[str, str, str], list[Record]]:
-    grouped = defaultdict(list)
-    for values in relation.fetchall():
-        record = dict(zip(relation.columns, values, strict=True))
-        if record["bucket"]:
-            record["case_name"] += f" [{record['bucket']}]"
-        grouped[record["device"], record["op"], record["case_name"]].append(record)
-    return grouped
-
-
-def _ratio(numerator: float | None, denominator: float | None) -> float | None:
+def ratio(numerator: float | None, denominator: float | None) -> float | None:
     return numerator / denominator if numerator and denominator else None
+
+
+def load_rows(database: Path, keys: list[Key]) -> list[Row]:
+    with duckdb.connect(database, read_only=True) as connection:
+        devices = {record["device"]: record for record in _records(connection, "FROM devices")}
+        best, *others = (_by_key(_records(connection, query)) for query in _QUERIES)
+    return [Row(key, devices[key[0]], best[key][0], *(table[key] for table in others)) for key in keys]
+
+
+def _records(connection: duckdb.DuckDBPyConnection, query: str) -> list[Record]:
+    columns = [column[0] for column in connection.execute(query).description]
+    return [dict(zip(columns, values, strict=True)) for values in connection.fetchall()]
+
+
+def _by_key(records: list[Record]) -> dict[Key, list[Record]]:
+    grouped = defaultdict(list)
+    for record in records:
+        grouped[record["device"], record["op"], record["case_name"], record["bucket"]].append(record)
+    return grouped

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 
+from wgslbench.report.changes import KINDS
 from wgslbench.report.rows import Row, Scope, geomean
 
 MAX_LINES = 5
@@ -17,14 +18,15 @@ def by_cause(rows: list[Row]) -> dict[tuple[str, str], list[Row]]:
     return causes
 
 
-def largest_changes(rows: list[Row]) -> list[Row]:
-    moved = [row for row in rows if row.change.kind in ("faster", "slower")]
-    return sorted(moved, key=lambda row: -abs(math.log(row.change.ratio)))
+def gravest_changes(rows: list[Row]) -> list[Row]:
+    """By kind, and then the largest first."""
+    changed = [row for row in rows if row.change.kind not in ("same", "new")]
+    return sorted(changed, key=lambda row: (min(map(KINDS.index, row.change.kinds)), -abs(math.log(row.change.ratio))))
 
 
 def summarise(scope: Scope, rows: list[Row], is_cached: bool) -> str:
     """`is_cached` gives it for a later run with nothing to do."""
-    causes, ran = by_cause(rows), 0 if is_cached else sum(row.has_run for row in rows)
+    causes, ran = by_cause(rows), 0 if is_cached else scope.ran
     counts = {"ran": ran, "cached": len(rows) - ran, "failed": sum(map(len, causes.values()))}
     notes = {
         "unsupported": sum(row.best["status"] == "unsupported" for row in rows),
@@ -35,14 +37,15 @@ def summarise(scope: Scope, rows: list[Row], is_cached: bool) -> str:
     lines += [f"{len(rows)} cases: {', '.join(f'{name} {count}' for name, count in counts.items())}"]
     for (status, message), failed in list(causes.items())[:MAX_LINES]:
         others = f" and {len(failed) - 1} more" if len(failed) > 1 else ""
-        lines.append(f"  {status}: {failed[0].best['op']} {failed[0].best['case_name']}{others}: {message}")
+        lines.append(f"  {status}: {failed[0].op} {failed[0].title}{others}: {message}")
     if len(causes) > MAX_LINES:
         lines.append(f"  and {len(causes) - MAX_LINES} more causes")
     if not causes and all(row.best["status"] == "unsupported" for row in rows):
         lines.append(f"  nothing passed, since no case could run: {rows[0].best['message']}")
-    for row in [] if is_cached else largest_changes(rows)[:MAX_LINES]:
+    moved = [row for row in rows if row.change.has_moved and row.timeline[0]["run"] == scope.run and not is_cached]
+    for row in gravest_changes(moved)[:MAX_LINES]:
         times = f"{row.change.before_us:,.1f} -> {row.best['time_us']:,.1f} us"
-        lines.append(f"  {row.change.kind}: {row.best['op']} {row.best['case_name']}: {times}")
+        lines.append(f"  {row.change.kind}: {row.op} {row.title}: {times}")
     if over_limit := geomean(row.over_limit for row in rows):
         devices = "; ".join(sorted({row.best["device"] for row in rows}))
         limit = "the hardware's least time" if any(row.best["gflops"] for row in rows) else "a copy's time"
