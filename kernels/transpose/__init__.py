@@ -18,4 +18,4 @@ def infer(problem: Problem) -> dict[str, TensorType]:
     return {"y": TensorType(tuple(x.shape[axis] for axis in permutation(problem)), x.dtype)}
 
 
-OP = Op("Transpose", {"x": (*NUMBERS, "bool")}, infer, attrs={"perm": None})
+OP = Op("Transpose", {"x": (*NUMBERS, "bool", "int64", "uint64")}, infer, attrs={"perm": None}, carries={"y": "x"})
