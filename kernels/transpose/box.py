@@ -1,77 +1,99 @@
-"""The box of the tensor that one workgroup transposes."""
+"""The box of the tensor that one workgroup moves through its tile. `box.wgsl` is the other half."""
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
-from wgslbench.kernel import Reach, ceil_div
+from wgslbench.kernel import Profile, ceil_div
 
-from ..common.sizes import SECTOR_BYTES, widest_vector
-from .axes import Axis
+from ..common.sizes import widest_vector
+from .axes import Axes, ByAxis
 
-ByAxis = dict[Axis, int]
+# A general shader is compiled for the very extent of an axis up to this, such as channels, so that runs can span it.
+MAX_COMPILED_EXTENT = 32
+# A box may be this much larger than asked for, which often lets it hold an axis whole.
+MAX_EXCESS = 1.4
+# Boxes are evened out where they would cover this much more than their axis.
+MAX_OVERHANG = 1.12
 
 
 @dataclass(frozen=True)
 class Side:
-    """The box as one tensor sees it: rows, each a run of neighbouring elements."""
+    """The box as x or y sees it: rows, each a run of neighbouring elements."""
 
-    run: list[Axis]
-    rows: list[Axis]
-    strides: ByAxis
-    box: ByAxis
+    run_axes: tuple[int, ...]
+    row_axes: tuple[int, ...]
+    length: int
+    rows: int
+
+
+@dataclass(frozen=True)
+class Box:
+    axes: Axes
+    extents: ByAxis
 
     @staticmethod
-    def of(strides: ByAxis, box: ByAxis, stop_before: Axis | None = None) -> "Side":
-        order = sorted(strides, key=strides.__getitem__)
-        length = 1
-        while (
-            length < len(order) and box[order[length - 1]] == order[length - 1].extent and order[length] != stop_before
-        ):
-            length += 1
-        return Side(order[:length], order[length:], strides, box)
+    def around(axes: Axes, nbytes: int, profile: Profile) -> "Box":
+        """Of about `nbytes`, with runs that are as long as can be in both x and y."""
+        box = Box(axes, (1,) * axes.rank)
+        while (grown := box._grown()) and grown.size * axes.itemsize <= MAX_EXCESS * nbytes:
+            box = grown
+        return box._evened(axes.width(profile.sector_bytes))
+
+    def _grown(self) -> "Box | None":
+        """With the shorter of its two runs doubled, or else the other."""
+        for side in sorted([self.in_y, self.in_x], key=lambda side: side.length):
+            axis = side.run_axes[-1]
+            size, extent = self.extents[axis], self.axes.extents[axis]
+            if size < extent:
+                return self.resized(axis, min(2 * size, extent) if self._is_compiled(axis) else 2 * size)
+        return None
+
+    def _evened(self, unit: int) -> "Box":
+        """Where the last box along an axis would be mostly empty, as many smaller ones, in steps of `unit`."""
+        box = self
+        for axis in filter(self._is_compiled, self.axes.y_order):
+            size, extent = self.extents[axis], self.axes.extents[axis]
+            count, step = ceil_div(extent, size), min(size, unit)
+            if count * size > MAX_OVERHANG * extent:
+                box = box.resized(axis, ceil_div(extent, count * step) * step)
+        return box
 
     @property
-    def run_length(self) -> int:
-        return math.prod(self.box[axis] for axis in self.run)
+    def grid(self) -> dict[str, int]:
+        return {f"axis{axis}": ceil_div(self.axes.extents[axis], size) for axis, size in enumerate(self.extents)}
+
+    def resized(self, axis: int, extent: int) -> "Box":
+        return Box(self.axes, (*self.extents[:axis], extent, *self.extents[axis + 1 :]))
 
     @property
-    def row_count(self) -> int:
-        return math.prod(self.box[axis] for axis in self.rows)
+    def size(self) -> int:
+        return math.prod(self.extents)
 
-    def steps(self, axes: list[Axis]) -> ByAxis:
-        """The strides of `axes`, the run or the rows, when the box's cells are numbered over them."""
-        return {axis: math.prod(self.box[before] for before in axes[:index]) for index, axis in enumerate(axes)}
+    @cached_property
+    def in_x(self) -> Side:
+        return self._side(self.axes.x_order, self.axes.y_order)
 
-    def walk(self, axes: list[Axis], strides: ByAxis) -> list[tuple[int, int]]:
-        """For `tensor.offset`: where numbering the cells over `axes` leads under `strides`."""
-        return [(self.box[axis], strides.get(axis, 0)) for axis in axes if self.box[axis] > 1]
+    @cached_property
+    def in_y(self) -> Side:
+        return self._side(self.axes.y_order, self.axes.x_order)
 
-    def alignment(self, most: int) -> int:
-        """The widest vector at which every run of every box begins and ends."""
-        last = self.run[-1]
-        return widest_vector(most, self.run_length, self.strides[last] * last.extent)
+    def alignment(self, side: Side, most: int) -> int:
+        """The widest vector, up to `most`, at which every run of every box begins and ends."""
+        return widest_vector(self.axes.alignment(side.run_axes, most), side.length)
 
-    def reach(self, names: dict[Axis, str]) -> Reach:
-        strides = {names[axis]: self.box[axis] * stride for axis, stride in self.strides.items()}
-        # An unaligned load also reads the word after its own.
-        return Reach(strides, sum((self.box[axis] - 1) * stride for axis, stride in self.strides.items()) + 8)
+    def _side(self, order: tuple[int, ...], other_order: tuple[int, ...]) -> Side:
+        """A run goes on into the next axis where the box holds an axis whole. Rows are in the other side's order."""
+        count = next((place for place, axis in enumerate(order, 1) if not self.holds(axis)), len(order))
+        length = math.prod(self.extents[axis] for axis in order[:count])
+        return Side(
+            order[:count], tuple(axis for axis in other_order if axis in order[count:]), length, self.size // length
+        )
 
+    def _is_compiled(self, axis: int) -> bool:
+        """Whether the shader's constants may follow this axis's extent."""
+        axes = self.axes
+        return not axes.is_general or (axis not in axes.varying and axes.extents[axis] <= MAX_COMPILED_EXTENT)
 
-def choose_sides(axes: list[Axis], nbytes: int, itemsize: int) -> tuple[Side, Side]:
-    """A box of about `nbytes`, as the input and as the output see it."""
-    source = {axis: axis.source_stride for axis in axes}
-    target = {axis: axis.target_stride for axis in axes}
-    box = dict.fromkeys(axes, 1)
-    while 1.5 * math.prod(box.values()) * itemsize <= nbytes:
-        axis = min(Side.of(target, box), Side.of(source, box), key=lambda side: side.run_length).run[-1]
-        if box[axis] == axis.extent:
-            break
-        box[axis] = min(2 * box[axis], axis.extent)
-    for axis, size in box.items():
-        # Even out the boxes where the last would be mostly empty.
-        count, unit = ceil_div(axis.extent, size), min(size, SECTOR_BYTES // itemsize)
-        if count * size > 1.12 * axis.extent:
-            box[axis] = ceil_div(axis.extent, count * unit) * unit
-    # The input's rows are padded against bank conflicts, which helps only if the output runs across them.
-    step_bytes = axes[0].source_stride * itemsize
-    return Side.of(source, box, axes[0] if step_bytes % 4 == 0 and step_bytes >= 16 else None), Side.of(target, box)
+    def holds(self, axis: int) -> bool:
+        return axis not in self.axes.varying and self.extents[axis] == self.axes.extents[axis]

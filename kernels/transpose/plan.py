@@ -1,7 +1,9 @@
 from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, Problem, Reach, Route, ceil_div
 
-from ..common.sizes import SECTOR_BYTES, VECTOR_BYTES, choose_count, copy_vector, workgroup_size
-from .axes import merged_axes
+from ..common.halves import with_halves
+from ..common.sizes import VECTOR_BYTES, choose_count, copy_vector, workgroup_size
+from . import costs
+from .axes import WORD_BYTES, Axes, choose_vector_bytes
 from .tile import plan_tile
 
 TUNABLES = {
@@ -9,39 +11,66 @@ TUNABLES = {
     "INNER_VEC4_ITEMS_PER_THREAD": (1, 2, 4),
     "INNER_VEC4_MIN_THREADS": (65536,),
     "TILE_BYTES": (),
+    "VECTOR_BYTES": (),
 }
 
 
 def plan_runs(problem: Problem, device: Capabilities, point: Point) -> Plan:
-    x, (run, *others) = problem.inputs["x"], merged_axes(problem)
-    # Only a plain copy has a run that ends inside a word.
-    vector = copy_vector(run.extent, x.itemsize)
-    count = ceil_div(x.size, vector)
+    vectors = _in_whole_vectors(Axes.of(problem))
     threads = workgroup_size(point, device, 256)
-    items = choose_count(point, "INNER_VEC4_ITEMS_PER_THREAD", VECTOR_BYTES // (vector * x.itemsize), 64)
+    items = choose_count(point, "INNER_VEC4_ITEMS_PER_THREAD", VECTOR_BYTES // vectors.itemsize, 64)
     least_threads = point.choose("INNER_VEC4_MIN_THREADS", 65536)
-    while items > 1 and ceil_div(count, items) < least_threads:
+    while items > 1 and ceil_div(vectors.size, items) < least_threads:
         items //= 2
-    axes = [(ceil_div(run.extent, vector), 1), *((axis.extent, axis.source_stride // vector) for axis in others)]
-    constants = {"WORKGROUP_SIZE": threads, "ITEMS": items, "VECTOR": vector, "COUNT": count, "axes": axes}
-    block = Reach({"block": threads * items * vector}, threads * items * vector)
-    reach = {"y": block} if others else {"x": block, "y": block}
-    return Plan([Dispatch("runs.wgsl", {"block": ceil_div(count, threads * items)}, constants, reach)])
+    constants = {"RANK": vectors.rank, "WORKGROUP_SIZE": threads, "ITEMS": items, "VECTOR_BYTES": vectors.itemsize}
+    return _plan_along_y("runs.wgsl", constants, vectors, threads * items, problem, device)
+
+
+def plan_gather(problem: Problem, device: Capabilities, point: Point) -> Plan:
+    axes = Axes.of(problem)
+    threads = workgroup_size(point, device, costs.GATHER_THREADS)
+    width = axes.width(choose_vector_bytes(point, costs.best_gather(axes.nominal(), device.profile).vector_bytes))
+    constants = axes.gather_constants(width) | {"WORKGROUP_SIZE": threads}
+    return _plan_along_y("gather.wgsl", constants, axes, threads * width, problem, device)
+
+
+def _plan_along_y(
+    shader: str, constants: dict[str, int], axes: Axes, block: int, problem: Problem, device: Capabilities
+) -> Plan:
+    """Each workgroup stores `block` neighbouring elements of y."""
+    step = block * axes.itemsize // problem.inputs["x"].itemsize
+    reach = dict.fromkeys(["x", "y"] if axes.rank == 1 else ["y"], Reach({"block": step}, step))
+    dispatch = Dispatch(shader, {"block": ceil_div(axes.size, block)}, constants, reach, sizes=axes.sizes)
+    return Plan([with_halves(dispatch, problem.inputs, device)])
+
+
+def _in_whole_vectors(axes: Axes) -> Axes:
+    """A plain copy may also overwrite the rest of its last word."""
+    if axes.rank == 1 and not axes.varying:
+        return axes.in_vectors(copy_vector(axes.extents[0], axes.itemsize))
+    return axes.in_vectors(max(axes.alignment([0], axes.width(VECTOR_BYTES)), axes.per_word))
 
 
 def _moves_whole_words(problem: Problem, device: Capabilities) -> bool:
-    x, (run, *others) = problem.inputs["x"], merged_axes(problem)
-    return not others or (
-        run.source_stride == 1 and run.extent * x.itemsize % 4 == 0 and x.nbytes <= device.max_binding_bytes
-    )
+    axes = Axes.of(problem)
+    return axes.rank == 1 or (axes.keeps_innermost and axes.itemsize == WORD_BYTES)
 
 
 def _has_long_runs(problem: Problem, device: Capabilities) -> bool:
-    run, *others = merged_axes(problem)
-    return not others or run.extent * problem.inputs["x"].itemsize >= SECTOR_BYTES
+    axes = Axes.of(problem).nominal()
+    return axes.rank == 1 or (
+        axes.extents[0] * axes.itemsize >= device.profile.sector_bytes
+        and _in_whole_vectors(axes).itemsize == VECTOR_BYTES
+    )
+
+
+def _gathers_cheaply(problem: Problem, device: Capabilities) -> bool:
+    axes = Axes.of(problem).nominal()
+    return axes.rank == 1 or costs.best_gather(axes, device.profile).cost <= costs.best_tile(axes, device.profile).cost
 
 
 ROUTES = [
     Route("runs", plan_runs, eligible=_moves_whole_words, preferred=_has_long_runs),
-    Route("tile", plan_tile, eligible=lambda problem, device: len(merged_axes(problem)) > 1),
+    Route("gather", plan_gather, preferred=_gathers_cheaply),
+    Route("tile", plan_tile, eligible=lambda problem, device: Axes.of(problem).rank > 1),
 ]

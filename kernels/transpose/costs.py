@@ -1,0 +1,108 @@
+"""Estimate what `tile` and `gather` cost beyond a copy, to choose between them and among their sizes.
+
+A cost is a weighted sum of counts. The tuning profile has the weights, and says what each count is.
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+from wgslbench.kernel import Profile, ceil_div
+
+from ..common.sizes import clamp, power_below
+from .axes import VECTOR_SIZES, Axes
+from .box import Box
+from .tiling import Tiling
+
+GATHER_THREADS = 256
+TILE_SIZES = (2048, 4096, 8192)
+# The estimates are rough, so another tile must promise this much less than the usual one, which suits plain matrices.
+USUAL_TILE_DISCOUNT = 0.9
+
+
+class Choice(NamedTuple):
+    cost: float
+    vector_bytes: int
+    tile_bytes: int = 0
+
+
+@lru_cache(maxsize=64)
+def best_tile(axes: Axes, profile: Profile) -> Choice:
+    # The usual tile has runs of a cache line both ways, unless that leaves a core fewer than two workgroups.
+    square = profile.cache_line_bytes * axes.width(profile.cache_line_bytes)
+    usual = clamp(
+        power_below(min(axes.size * axes.itemsize / profile.cores / 2, square)), TILE_SIZES[0], TILE_SIZES[-1]
+    )
+    choices = []
+    for tile_bytes in TILE_SIZES:
+        box = Box.around(axes, tile_bytes, profile)
+        for vector_bytes in VECTOR_SIZES:
+            cost = _weighed(tile_counts(Tiling.of(box, vector_bytes, profile)), profile.tile_costs)
+            is_usual = (tile_bytes, vector_bytes) == (usual, VECTOR_SIZES[0])
+            choices.append(Choice(cost * (USUAL_TILE_DISCOUNT if is_usual else 1), vector_bytes, tile_bytes))
+    return min(choices, key=lambda choice: choice.cost)
+
+
+def best_gather(axes: Axes, profile: Profile) -> Choice:
+    counts = {nbytes: gather_counts(axes, axes.width(nbytes), profile) for nbytes in VECTOR_SIZES}
+    return min(Choice(_weighed(counts[nbytes], profile.gather_costs), nbytes) for nbytes in VECTOR_SIZES)
+
+
+def tile_counts(tiling: Tiling) -> dict[str, float]:
+    box, axes, threads, lanes = tiling.box, tiling.box.axes, tiling.threads, tiling.profile.lanes
+    workgroups = math.prod(box.grid.values()) / tiling.profile.cores
+    loads = workgroups * ceil_div(tiling.loads, lanes)
+    stores = workgroups * ceil_div(tiling.tasks, lanes) * tiling.bundle
+    spanned = sum(tiling.extents[axis] > 1 for axis in box.in_y.run_axes) - 1
+    shares_words = tiling.bundle > 1 and not tiling.is_ragged
+    edges = axes.size / math.prod(axes.extents[axis] for axis in box.in_y.run_axes) / tiling.profile.cores
+    fills_sectors = (
+        max(box.alignment(box.in_y, tiling.unit * 8), tiling.unit) * axes.itemsize >= tiling.profile.sector_bytes
+    )
+    return {
+        "warp": workgroups * threads / lanes,
+        "load": loads,
+        "shifted_load": loads * (tiling.x_alignment < tiling.load_width),
+        "x_row": workgroups * tiling.count(box.in_x.row_axes),
+        "store": stores,
+        "element": stores * tiling.width / (tiling.bundle if shares_words else 1),
+        "division": stores * tiling.width * max(spanned, 0),
+        "y_row": workgroups * box.in_y.rows,
+        "part_sector": workgroups * box.in_y.rows * (not fills_sectors),
+        "seam": edges * tiling.unit * tiling.is_ragged,
+        "serial_element": ceil_div(tiling.tasks, threads) * tiling.bundle * tiling.width,
+        "serial_division": ceil_div(tiling.tasks, threads) * tiling.bundle * tiling.width * max(spanned, 0),
+        "serial_seam": tiling.is_ragged * tiling.width * ceil_div(box.in_y.rows * tiling.unit // tiling.width, threads),
+        "tile": 1,
+    }
+
+
+def gather_counts(axes: Axes, width: int, profile: Profile) -> dict[str, float]:
+    loads = axes.size / profile.lanes / profile.cores
+    warp, workgroup = profile.lanes * width, GATHER_THREADS * width
+    return {
+        "element": loads,
+        "packed_element": loads * (axes.per_word > 1),
+        "division": loads / width * axes.rank,
+        "carry": loads * axes.rank * (axes.extents[0] < width),
+        "cache_line": loads * min(profile.lanes, _blocks_in_x(axes, warp, profile.cache_line_bytes)),
+        "sector": axes.size / workgroup / profile.cores * _blocks_in_x(axes, workgroup, profile.sector_bytes),
+        "serial_element": width,
+    }
+
+
+def _blocks_in_x(axes: Axes, count: int, block_bytes: int) -> float:
+    """About how many aligned blocks of x hold `count` neighbouring elements of y."""
+    block, x_strides, y_strides = axes.width(block_bytes), axes.x_strides, axes.y_strides
+    clusters, span = 1.0, 1.0
+    for axis in axes.x_order:
+        extent = min(max(count / y_strides[axis], 1), axes.extents[axis])
+        if x_strides[axis] < span + block:
+            span += (extent - 1) * x_strides[axis]
+        else:
+            clusters *= extent
+    return clusters * (1 + (span - 1) / block)
+
+
+def _weighed(counts: dict[str, float], weights: dict[str, float]) -> float:
+    return sum(counts[name] * weight for name, weight in weights.items())
