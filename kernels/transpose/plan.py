@@ -4,6 +4,7 @@ from ..common.halves import with_halves
 from ..common.sizes import VECTOR_BYTES, choose_count, copy_vector, workgroup_size
 from . import costs
 from .axes import WORD_BYTES, Axes, choose_vector_bytes
+from .channels import channel_axes, plan_channels
 from .tile import plan_tile
 
 TUNABLES = {
@@ -71,6 +72,7 @@ def _gathers_cheaply(problem: Problem, device: Capabilities) -> bool:
 
 ROUTES = [
     Route("runs", plan_runs, eligible=_moves_whole_words, preferred=_has_long_runs),
+    Route("channels", plan_channels, eligible=lambda problem, device: channel_axes(Axes.of(problem)) is not None),
     Route("gather", plan_gather, preferred=_gathers_cheaply),
     Route("tile", plan_tile, eligible=lambda problem, device: Axes.of(problem).rank > 1),
 ]
