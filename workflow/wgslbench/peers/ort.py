@@ -1,5 +1,6 @@
 """ONNX Runtime's WebGPU provider, with tensors on the device, a captured graph and no CPU fallback."""
 
+import itertools
 import os
 import time
 from functools import cache
@@ -9,15 +10,16 @@ import numpy as np
 import onnx
 import onnxruntime_ep_webgpu
 
+from wgslbench.errors import UserError
 from wgslbench.gpu.device import open_device
 from wgslbench.gpu.timing import timer_for
-from wgslbench.kernel.op import Array, Op, Problem, Tensors
+from wgslbench.kernel.op import Array, Tensors
 from wgslbench.peers import trial
+from wgslbench.peers.onnx_graph import Graph
 from wgslbench.store.devices import DeviceInfo
 from wgslbench.store.measurements import Outcome
 from wgslbench.store.stored_case import StoredCase
 
-OPSET = 18
 BATCH_US = 8000
 MAX_OUTPUT_BYTES = 2**29
 
@@ -39,21 +41,31 @@ def time_webgpu(case: StoredCase, device: DeviceInfo) -> Outcome:
     runtime, inputs = _runtime(device.software), case.read_inputs()
     with case.scope().running() as kernel:
         op = kernel.op
-    # A captured graph replays dispatches only, so an op that is a plain buffer copy must run without one.
-    for captured in (True, False):
         try:
-            model = _Model(runtime, op, case.problem, inputs, 1, captured)
-            verdict = trial.judge(case, inputs, model.replayed_outputs())
+            graph = Graph(op, case.problem)
+        except UserError as error:
+            return trial.lacking(error)
+    model, refusals = None, []
+    # A captured graph replays dispatches only, so an op that is a plain buffer copy must run without one.
+    for opset, captured in itertools.product(graph.opsets(), (True, False)):
+        try:
+            tried = _Model(runtime, graph, inputs, opset, 1, captured)
+            verdict = trial.judge(case, inputs, tried.replayed_outputs())
         except Exception as error:
             if not type(error).__module__.startswith("onnxruntime") and not isinstance(error, RuntimeError):
                 raise
-            return trial.lacking(error)
+            refusals.append(error)
+            continue
+        model = tried
         if not verdict.fault:
             break
+    if not model:
+        return trial.lacking(refusals[0])
+    opset, captured = model.opset, model.captured
     room = MAX_OUTPUT_BYTES // max(sum(tensor.nbytes for tensor in case.problem.outputs.values()), 1)
     calls = max(1, min(trial.MAX_CALLS, room, model.runs_per_batch()))
     if calls > 1 and not verdict.fault:
-        model = _Model(runtime, op, case.problem, inputs, calls, captured)
+        model = _Model(runtime, graph, inputs, opset, calls, captured)
         model.wall_us(2)
     runs = model.runs_per_batch()
 
@@ -68,9 +80,9 @@ def time_webgpu(case: StoredCase, device: DeviceInfo) -> Outcome:
 class _Model:
     """`calls` copies of the op's node, each with outputs of its own."""
 
-    def __init__(self, runtime: Any, op: Op, problem: Problem, inputs: Tensors, calls: int, captured: bool) -> None:
-        self._runtime, self._names = runtime, list(problem.outputs)
-        graph = _graph(op, problem, calls)
+    def __init__(self, runtime: Any, graph: Graph, inputs: Tensors, opset: int, calls: int, captured: bool) -> None:
+        self._runtime, self._names, self.opset, self.captured = runtime, graph.outputs, opset, captured
+        model, inputs = graph.model(opset, calls), graph.feeds(inputs, opset)
         options = runtime.SessionOptions()
         options.log_severity_level = 4
         options.enable_mem_pattern = False
@@ -81,12 +93,12 @@ class _Model:
             item for item in runtime.get_ep_devices() if item.ep_name == onnxruntime_ep_webgpu.get_ep_name()
         )
         options.add_provider_for_devices([provider], {"enableGraphCapture": str(int(captured)), "preserveDevice": "1"})
-        self._session = runtime.InferenceSession(graph.SerializeToString(), options, enable_fallback=False)
+        self._session = runtime.InferenceSession(model.SerializeToString(), options, enable_fallback=False)
         self._binding = self._session.io_binding()
         self._values = {name: self._upload(array) for name, array in inputs.items()}
         for name in inputs:
             self._binding.bind_ortvalue_input(name, self._values[name])
-        for output in graph.graph.output:
+        for output in model.graph.output:
             tensor = output.type.tensor_type
             shape, dtype = (
                 [dim.dim_value for dim in tensor.shape.dim],
@@ -98,7 +110,7 @@ class _Model:
 
     def replayed_outputs(self) -> dict[str, Array]:
         self.wall_us(2)
-        firsts = {name: self._values[f"{name}:0"] for name in self._names}
+        firsts = {ours: self._values[f"{theirs}:0"] for theirs, ours in self._names.items()}
         for value in firsts.values():
             self._runtime.copy_tensors([self._runtime.OrtValue.ortvalue_from_numpy(self._like(value, 77))], [value])
         self.wall_us(1)
@@ -129,20 +141,3 @@ class _Model:
         array = self._like(value, 0)
         self._runtime.copy_tensors([value], [self._runtime.OrtValue.ortvalue_from_numpy(array)])
         return array
-
-
-def _graph(op: Op, problem: Problem, calls: int) -> Any:
-    """An op's `args` follow its tensors, as int64 inputs."""
-    helper = onnx.helper
-    inputs = [
-        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(tensor.dtype)), tensor.shape)
-        for name, tensor in problem.inputs.items()
-    ]
-    scalars = [onnx.numpy_helper.from_array(np.array([problem.attrs[name]], np.int64), name) for name in op.args]
-    attrs = {name: problem.attrs[name] for name in op.attrs}
-    names = [[f"{name}:{call}" for name in problem.outputs] for call in range(calls)]
-    nodes = [helper.make_node(op.name, [*problem.inputs, *op.args], outputs, **attrs) for outputs in names]
-    outputs = [helper.make_empty_tensor_value_info(name) for own in names for name in own]
-    graph = helper.make_graph(nodes, op.name, inputs, outputs, scalars)
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=10)
-    return onnx.shape_inference.infer_shapes(model)
