@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 import onnx
 from onnx.reference import ReferenceEvaluator
+from onnx.reference.op_run import OpRun
+from scipy.special import erf
 
 from wgslbench.errors import InvalidProblem
 from wgslbench.kernel.check import Verdict, compare
@@ -30,6 +32,15 @@ _EXACT = """Abs BitCast Ceil CenterCropPad Clip Concat ConstantOfShape DepthToSp
     Unsqueeze Where"""
 # The input's type is part of what these mean.
 _TYPE_BOUND = ("Cast", "CastLike", "DequantizeLinear", "DynamicQuantizeLinear")
+
+
+class Erf(OpRun):  # type: ignore[misc]
+    """ONNX's own rounds to float32, which leaves no digits in the tail of Gelu."""
+
+    op_domain = ""
+
+    def _run(self, x: Array) -> tuple[Array]:
+        return (np.asarray(erf(x.astype(np.float64))).astype(x.dtype),)
 
 
 def reference(signature: Signature, problem: Problem, inputs: Tensors) -> dict[str, Array]:
@@ -72,7 +83,9 @@ def evaluate(signature: Signature, node: Node, feeds: Tensors) -> dict[str, Arra
     try:
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
             # Copies, since some of ONNX's ops change their inputs.
-            results = ReferenceEvaluator(model).run(None, {name: array.copy() for name, array in feeds.items()})
+            results = ReferenceEvaluator(model, new_ops=[Erf]).run(
+                None, {name: array.copy() for name, array in feeds.items()}
+            )
     except (MemoryError, OSError):
         raise
     except Exception as error:
