@@ -218,6 +218,16 @@ def test_nothing_is_overwritten_and_a_second_import_adds_new_kernels(blank, impo
     assert suite(blank.root) == before
 
 
+def test_a_kernel_from_onnx_gets_its_args_and_settings_and_the_bytes_that_it_moves(blank, imported):
+    for name in ("Gather", "Pow", "Reshape"):
+        new(name)
+    text = """(int64[n] ids) => (float[] y) { rows = Gather(table, ids) p = Pow(rows, two) y = Reshape(p, flat) }"""
+    cases = imported(model(text, table=np.zeros((100, 8), np.float32), two=np.float32(2), flat=[-1]), "n=3")
+    assert cases["pow"][0]["inputs"]["Y"]["values"] == [2] and cases["reshape"][0]["args"] == {"shape": [-1]}
+    (gather,) = (case for case in load_cases(Library(blank.root)) if case.name == "net-100x8")
+    assert gather.metric_bytes == 2 * 3 * 8 * 4 + 3 * 4
+
+
 def test_functions_that_never_end_are_refused(imported):
     text = "(float[2] x) => (float[] y) { y = own.F0(x) }"
     doubling = "".join(function(f"F{n}(x) => (y) {{ t = own.F{n + 1}(x) y = own.F{n + 1}(t) }}") for n in range(40))

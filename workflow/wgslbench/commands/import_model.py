@@ -72,7 +72,7 @@ def _summary(inventory: Inventory, suite: str, library: Library) -> Iterator[str
         yield f"  {op:<24} {figures} in {_counted(demand.occurrences, 'call')}{f' ({reason})' if reason else ''}"
     for (op, cause), demand in inventory.declined.items():
         yield f"Left out {_counted(demand.occurrences, 'call')} of {op}, such as {next(iter(demand.nodes))!r}: {cause}"
-    for gap, ops in inventory.unsized.items():
+    for gap, ops in sorted(inventory.unsized.items(), key=lambda item: -item[1].total()):
         names = ", ".join(op for op, _ in ops.most_common(4)) + ", ..." * (len(ops) > 4)
         advice = f" To count them, add {dim_options(gap.dims)}" if gap.dims else ""
         yield f"Left out {_counted(ops.total(), 'call')} ({names}), since {gap.cause}.{advice}"

@@ -143,6 +143,10 @@ def _case(call: Call, op: Op) -> tuple[Json, str]:
         value = call.inputs[name]
         if value.tensor and value.tensor.size == 1 and value.is_known and not value.reads_weights():
             case["inputs"][fitted.names[name]]["values"] = listed(value.read())
+    if call.op in _PICKERS:
+        picked, indices = list(problem.outputs), list(problem.inputs)[1:]
+        sizes = (f"numel(shapes.{name}) * dtypeBytes(dtypes.{name})" for name in picked * 2 + indices)
+        case["bench"] = {"metrics": [{"type": "bandwidth", "value": " + ".join(sizes)}]}
     # Nodes that spell an axis or a permutation differently have the same problem.
     attrs, rank = dict(problem.attrs), len(first_shape(case))
     if isinstance(attrs.get("axis"), int) and attrs["axis"] < 0 and call.op != "OneHot":
