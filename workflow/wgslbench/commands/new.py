@@ -31,35 +31,38 @@ def new(op: str, source: Path | None = None) -> None:
     folder, cases = root / "kernels" / name, root / "cases" / "own" / f"{name}.json"
     refuse_existing([folder.with_name(other) for other in op_folders(root) if plain_name(other) == plain_name(name)])
     shader, texts = _around(op, folder, source) if source else (None, _rendered("example", op=op, name=name))
-    added = f"Added kernels/{name}/ and cases/own/{name}.json"
-    notes = [
-        f"{added} around {source}. Fill in each TODO."
-        if source
-        else f"{added}, which double a tensor until you edit them."
-    ]
-    files: dict[Path, bytes] = {}
+    added, suite = f"Added kernels/{name}/ and cases/own/{name}.json", dict[str, bytes]()
     # A shader whose buffers are not the op's gets a contract of its own.
     if is_onnx and (not shader or (not refusal(op) and suits(op, shader))):
         starter = Starter(op, name, shader)
-        own_plan = {"plan.py": texts["plan.py"]} if shader else {}
-        texts = _rendered("onnx", op=op, name=name, starter=starter) | own_plan
-        texts["cases.json"] = file_text(op, starter.timed)
-        if shader:
-            del texts["NAME.wgsl"]
+        texts = _from_onnx(op, name, starter, texts if shader else None)
         suite = {f"{name}.json": file_text(op, starter.suite.cases).encode(), **starter.suite.files}
-        files = {root / "cases" / UNTIMED_PRESET / path: content for path, content in suite.items()}
         notes = [
             f"{added}, and {len(starter.suite.cases)} of ONNX's own cases in cases/{UNTIMED_PRESET}/{name}.json.",
             *(f"Left out {case}: {cause}" for case, cause in starter.suite.left_out.items()),
             *(["Fill in each TODO."] if shader or not starter.formula else []),
             f"Check: snakemake --cores 1 reports/{UNTIMED_PRESET}.html --config ops={name}",
         ]
-    elif not is_onnx and (theirs := find_folder(op, op_names())):
+    elif shader:
+        notes = [f"{added} around {source}. Fill in each TODO."]
+    else:
+        notes = [f"{added}, which double a tensor until you edit them."]
+    if not is_onnx and (theirs := find_folder(op, op_names())):
         notes.append(f"For the contract and cases of ONNX's op, spell it {theirs}.")
+    files = {root / "cases" / UNTIMED_PRESET / path: content for path, content in suite.items()}
     for file, text in texts.items():
         files[cases if file == "cases.json" else folder / file.replace("NAME", name)] = text.encode()
     write_new(files)
     print(*notes, f"Run: snakemake --cores 1 reports/smoke.html --config ops={name}", sep="\n")
+
+
+def _from_onnx(op: str, name: str, starter: Starter, around: dict[str, str] | None) -> dict[str, str]:
+    """`around` has the files for the user's own shader, whose plan stays."""
+    texts = _rendered("onnx", op=op, name=name, starter=starter) | {"cases.json": file_text(op, starter.timed)}
+    if not around:
+        return texts
+    cases = texts if starter.timed else around
+    return {"__init__.py": texts["__init__.py"], "plan.py": around["plan.py"], "cases.json": cases["cases.json"]}
 
 
 def _around(op: str, folder: Path, source: Path) -> tuple[Survey, dict[str, str]]:

@@ -54,12 +54,8 @@ class Starter:
         self.suite = correctness_suite(contract, folder)
         if shader:
             self._keep_what_binds(shader)
-        # The shader starts with the types of the plainest case.
-        plainest = max(
-            self.suite.cases,
-            key=lambda case: set(self._dtypes(case).values()) <= {"float32", "int32", "uint32"},
-            default=None,
-        )
+        # The shader starts with the types of this case.
+        plainest = max(self.suite.cases, key=self._plainness, default=None)
         self.timed = [_timed(plainest, folder)] if plainest else []
         dtypes = self._dtypes(plainest) if plainest else {}
         self.bindings = [
@@ -75,6 +71,15 @@ class Starter:
             if isinstance(contract.examples.get(name), int | float) and (default is not None or name in always_given)
         ]
         self.other_attrs = {name: default for name, default in defaults.items() if name not in self.constants}
+
+    def _plainness(self, case: Json) -> tuple[bool, bool, int]:
+        """Whether WGSL has its types and float32 is among them, and then its size."""
+        dtypes = set(self._dtypes(case).values())
+        return (
+            dtypes <= _ELEMENTS.keys() - NARROWED.keys(),
+            "float32" in dtypes,
+            self.suite.problems[case["name"]].nbytes,
+        )
 
     def _dtypes(self, case: Json) -> dict[str, str]:
         problem = self.suite.problems[case["name"]]
