@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import edit_loop, repeatability, runtimes, search, speed
+from benchmarks import edit_loop, onnx_models, onnx_ops, repeatability, runtimes, search, speed
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 # Each takes an empty folder and gives Markdown.
@@ -21,6 +21,8 @@ SECTIONS: dict[str, Callable[[Path], str]] = {
     "edit-loop": edit_loop.edits,
     "many-cases": edit_loop.many_cases,
     "memory": edit_loop.memory,
+    "onnx-ops": onnx_ops.node_cases_met,
+    "onnx-models": onnx_models.imported_models,
 }
 ON_THE_GPU = ["main", "models", "new-shapes", "unfriendly", "repeatability", "dawn", "search", "gate"]
 
