@@ -61,6 +61,7 @@ def data(kind):
         ),
         (ROW * 50 + COLUMN, COLUMN * 37 + ROW, "", "wrong stride: the right values are taken from strides [1, 37]"),
         (ROW * 48 + COLUMN, ROW * 50 + COLUMN, "", "wrong stride: the right values are stored at strides [48, 1]"),
+        (np.minimum(ROW * 52 + COLUMN, 1849), None, "", "wrong stride: rows are stored 52 elements apart, not 50"),
         (np.arange(1849), np.arange(1, 1850), "", "wrong offset: the right values are taken from their index plus 1"),
     ],
 )
@@ -85,7 +86,7 @@ def test_tells_index_faults_apart(kind, stored, loaded, where, cause):
         (lambda x: 0 * x, "zero"),
         (lambda x: x * np.nan, "NaN"),
         (lambda x: np.where(ROW > 0, 1e4 + x * x, x), "wrong stride: only index 0 of axis 0 is right"),
-        (lambda x: 1e4 + x * x, "no pattern"),
+        (lambda x: 1e4 + x * x, "far from the expected"),
     ],
 )
 def test_tells_faults_of_arithmetic_apart(kind, change, cause):
@@ -93,6 +94,13 @@ def test_tells_faults_of_arithmetic_apart(kind, change, cause):
     _, causes = explained(lambda y: y.put(ROW * 50 + COLUMN, change(expected)), expected)
     assert cause in causes
     assert [each for each in KINDS if each in causes] == [each for each in KINDS if each in cause]
+
+
+def test_rows_that_overlap_are_no_unwritten_tail():
+    expected, places = data("float32"), ROW * 48 + COLUMN
+    rows = expected.take(places)
+    _, causes = explained(lambda y: y.put(places, rows - rows[:, :1]), expected - expected[:, :1])
+    assert "wrong stride: rows are stored 48 elements apart, not 50" in causes and "tail" not in causes
 
 
 def test_a_value_that_equals_the_poison_or_was_added_to_it_was_written():

@@ -14,6 +14,7 @@ MOST = 0.9
 SMALL_ERROR = 0.05
 SAMPLE, PROBES, CANDIDATES = 4096, 32, 2048
 MAX_RUNS = 4
+PRECISION = "a loss of precision"
 
 
 def worst(mismatch: Mismatch) -> int | None:
@@ -43,17 +44,34 @@ def causes(mismatch: Mismatch) -> Iterator[str]:
     """What the values suggest."""
     indices = _miswritten(mismatch)
     with np.errstate(all="ignore"):
-        misplaced = indices.size and _misplacement(mismatch, indices)
-        if mismatch.unwritten is not None:
-            table = mismatch.unwritten.reshape(mismatch.table_shape)
-            if table.all():
-                yield "no dispatch stores to this output"
-            elif not misplaced and (_is_tail(table.reshape(-1)) or ((table == table[0]).all() and _is_tail(table[0]))):
-                yield "an unwritten tail: too few workgroups, a count rounded down, or a bound that is too tight"
-            else:
-                yield f"{np.count_nonzero(table):,} elements are skipped by every thread"
-        if indices.size:
-            yield misplaced or _miscalculation(mismatch, _spread(indices, SAMPLE))
+        misplaced = _misplacement(mismatch) if indices.size > 1 else None
+        miscalculated = _miscalculation(mismatch, _spread(indices, SAMPLE)) if indices.size else None
+    if mismatch.unwritten is not None and not misplaced:
+        are_others_far = bool(miscalculated and not miscalculated.startswith(PRECISION))
+        yield _omission(mismatch.unwritten.reshape(mismatch.table_shape), are_others_far)
+    if cause := misplaced or miscalculated:
+        yield cause
+
+
+def _omission(unwritten: Array, are_others_far: bool) -> str:
+    """A stride that is wrong for loads and stores alike misplaces no value, but leaves gaps or a tail."""
+    (rows, columns), flat = unwritten.shape, unwritten.reshape(-1)
+    if flat.all():
+        return "no dispatch stores to this output"
+    gap = int(flat[columns:].argmin()) if rows > 1 else 0
+    gaps = np.arange(flat.size) % (columns + gap) >= columns
+    # Where the poison is the expected value, a gap looks right.
+    if gap and not _is_tail(flat) and not flat[~gaps].any() and flat[gaps].mean() >= MOST:
+        return f"a wrong stride: rows are stored {columns + gap:,} elements apart, not {columns:,}"
+    overlap, rest = divmod(int(np.count_nonzero(flat)), max(rows - 1, 1))
+    may_overlap = _is_tail(flat) and rows > 1 and not rest and overlap < columns
+    apart = f"rows are stored {columns - overlap:,} elements apart, not {columns:,}"
+    if may_overlap and are_others_far:
+        return f"a wrong stride: {apart}"
+    if _is_tail(flat) or ((unwritten == unwritten[0]).all() and _is_tail(unwritten[0])):
+        usual = "an unwritten tail: too few workgroups, a count rounded down, or a bound that is too tight"
+        return usual + f"; or {apart}" * may_overlap
+    return f"{np.count_nonzero(flat):,} elements are skipped by every thread"
 
 
 def _miscalculation(mismatch: Mismatch, indices: Array) -> str:
@@ -70,22 +88,20 @@ def _miscalculation(mismatch: Mismatch, indices: Array) -> str:
     relative = np.nan_to_num(np.abs(got - want) / np.fmax(np.abs(want), typical), nan=np.inf)
     if is_float(mismatch.actual.dtype.name) and 0 < (error := np.quantile(relative, MOST)) <= SMALL_ERROR:
         kept = f"the values are near the expected ones, and agree in about {-math.log2(error):.0f} bits"
-        return f"a loss of precision: {kept}{scaled and '; '}{scaled}"
+        return f"{PRECISION}: {kept}{scaled and '; '}{scaled}"
     if scaled:
         return scaled
     # Index 0 times any stride is right.
     for axis, extent in enumerate(mismatch.wrong.shape):
         first, rest = np.split(mismatch.wrong, [1], axis)
-        if extent > 1 and not first.any() and rest.mean() >= MOST / 2 and rest.take(0, axis).any():
+        if extent > 1 and first.mean() <= 1 - MOST and rest.mean() >= MOST / 2 and rest.take(0, axis).any():
             return f"probably a wrong stride: only index 0 of axis {axis} is right"
-    return "the values are far from the expected ones, and follow no pattern that is known here"
+    return "the values are far from the expected ones"
 
 
-def _misplacement(mismatch: Mismatch, indices: Array) -> str | None:
+def _misplacement(mismatch: Mismatch) -> str | None:
     """Whether the values are right, but were loaded or stored by other strides or at an offset."""
     shape = mismatch.wrong.shape
-    if indices.size < 2 or not shape:
-        return None
     dtype = mismatch.actual.dtype
     rtol = max(4 * float(float_info(dtype).eps), 2e-5) if is_float(dtype.name) else 0.0
     got, want = (array.astype(np.float64).reshape(-1) for array in (mismatch.actual, mismatch.expected))
