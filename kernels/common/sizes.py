@@ -13,6 +13,9 @@ VECTOR_BYTES = 16
 # A core has 96 KiB for its workgroups, and each takes 1 KiB more than it declares. Up to here, two fit.
 PAIRED_WORKGROUP_BYTES = 47 * 2**10
 
+# The usual size of a subgroup. Layouts aim at it, and shaders are right at any.
+WARP = 32
+
 MAX_CHUNKS = 2**16
 
 
@@ -41,9 +44,10 @@ def copy_vector(count: int, itemsize: int) -> int:
 
 
 def workgroup_size(point: Point, device: Capabilities, default: int) -> int:
-    threads = point.choose("WORKGROUP_SIZE", min(default, power_below(device.max_invocations)))
-    if threads != power_below(threads) or threads > device.max_invocations:
-        raise Unsupported(f"WORKGROUP_SIZE must be a power of two up to {device.max_invocations}, not {threads}")
+    most = min(device.max_invocations, device.max_workgroup_size[0])
+    threads = point.choose("WORKGROUP_SIZE", min(default, power_below(most)))
+    if threads != power_below(threads) or threads > most:
+        raise Unsupported(f"WORKGROUP_SIZE must be a power of two up to {most}, not {threads}")
     return threads
 
 
