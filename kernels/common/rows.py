@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from wgslbench.kernel import Capabilities, Dispatch, Point, Problem, Reach, TensorType, ceil_div
+from wgslbench.kernel import Capabilities, Dispatch, Point, Problem, Profile, Reach, TensorType, ceil_div, varies
 
 from .keys import key_constants
 from .sizes import MAX_CHUNKS, VECTOR_BYTES, choose_count, power_above, power_below, widest_vector
@@ -18,12 +18,23 @@ MAX_ROWS_PER_THREAD = 4
 MAX_SPARE_COLUMNS = 1.15
 # A thread had better take this many times the loads that it was meant to than the row twice the threads.
 MAX_EXTRA_ITEMS = 1.125
+# On strided rows a reduction goes through workgroup memory, so a thread takes many elements: about so many of each row,
+STRIDED_ITEMS = 18
+# all of a row that is no longer than this,
+MAX_UNSHARED_LENGTH = 32
+# and even in a small tensor so many.
+LEAST_STRIDED_ITEMS = 4
 
 
 def bucket_end(extent: int) -> int:
     """The least of 1, 2, 3, 4, 6, 8, 12, ... that is at least `extent`."""
-    power = power_above(extent)
+    power = int(power_above(extent))
     return power * 3 // 4 if 4 * extent <= 3 * power else power
+
+
+def bucket_start(end: int) -> int:
+    """The least extent of which `end` is the `bucket_end`."""
+    return (end * 3 // 4 if end.bit_count() == 1 else end * 2 // 3) + 1
 
 
 @dataclass(frozen=True)
@@ -35,6 +46,8 @@ class Rows:
     inner: int
     itemsize: int
     is_general: bool = False
+    unrounded: "Rows | None" = None
+    """Of `nominal` rows, those that they stand for."""
 
     @staticmethod
     def of(problem: Problem, name: str = "x") -> "Rows":
@@ -47,9 +60,18 @@ class Rows:
         """What to choose constants by: for a general shader, the largest rows of the bucket."""
         if not self.is_general:
             return self
-        return replace(
-            self, outer=power_above(self.outer), length=bucket_end(self.length), inner=bucket_end(self.inner)
-        )
+        outer = int(power_above(self.outer)) if self._may_change(self.outer) else self.outer
+        length, inner = (bucket_end(each) if self._may_change(each) else each for each in (self.length, self.inner))
+        return replace(self, outer=outer, length=length, inner=inner, unrounded=self)
+
+    def _may_change(self, extent: int) -> bool:
+        """Under one shader. A range says which extents do. In `wgslbench.run` none is said to, and all do."""
+        return self.is_general and (varies(extent) or not any(map(varies, (self.outer, self.length, self.inner))))
+
+    @property
+    def least_length(self) -> int:
+        """Of the bucket."""
+        return bucket_start(self.nominal.length) if self._may_change(self.length) else self.length
 
     @property
     def count(self) -> int:
@@ -65,10 +87,13 @@ class Rows:
 
     def aligned_vector(self, most: int = VECTOR_BYTES) -> int:
         """The widest vector, of `most` elements or fewer, that never straddles the end of a row or of `inner`."""
-        most = 1 if self.is_general else min(most, VECTOR_BYTES // self.itemsize)
-        if self.is_contiguous:
-            return widest_vector(most, self.length)
-        return widest_vector(min(most, MAX_ROWS_PER_THREAD), self.inner)
+        rows = self.unrounded or self
+        widest = VECTOR_BYTES // self.itemsize if self.is_contiguous else MAX_ROWS_PER_THREAD
+        extent = rows.length if self.is_contiguous else rows.inner
+        # General shaders know only two alignments, so that they stay few.
+        if rows._may_change(extent) and (varies(extent) or extent % widest):
+            return 1
+        return widest_vector(min(most, widest), extent)
 
     def is_ragged(self, vector: int) -> bool:
         """Whether rows may begin or end inside a vector."""
@@ -79,7 +104,7 @@ class Rows:
         if not self.is_contiguous:
             return self.length
         if self.is_general:
-            return ceil_div(vector - 1 + self.length, vector)
+            return ceil_div((vector - 1 if self.is_ragged(vector) else 0) + self.length, vector)
         head = vector - math.gcd(vector, self.length) if self.outer > 1 else 0
         return ceil_div(head + self.length, vector)
 
@@ -93,6 +118,18 @@ class Rows:
     def threads_per_row(self, vector: int, items: int) -> int:
         """That cover a row with about `items` loads each."""
         return power_above(self.positions(vector) / items / MAX_EXTRA_ITEMS)
+
+    def strided_threads_per_row(self, vector: int, profile: Profile) -> int:
+        """Few, unless the tensor then has too few threads. As each has many loads in flight, a quarter fill the GPU."""
+        threads, threads_wanted = self.count // vector, profile.threads_to_fill // 4
+        if self.length <= MAX_UNSHARED_LENGTH and LEAST_STRIDED_ITEMS * threads >= threads_wanted:
+            return 1
+        spread = min(power_above(self.length / LEAST_STRIDED_ITEMS), power_below(threads_wanted / threads))
+        return max(self.threads_per_row(vector, STRIDED_ITEMS), spread)
+
+    def one_wave_width(self, cores: int) -> int:
+        """The fewest neighbouring rows to a workgroup that leave no core with two workgroups, or all of them."""
+        return ceil_div(self.inner, max(cores // self.outer, 1))
 
     def tiles(self, vector: int, columns: int) -> int:
         """Of `columns` threads side by side, to cover all rows."""
@@ -125,6 +162,8 @@ class Layout:
     steps: int
     loops: bool
     """Whether `steps` is above 1 anywhere in the bucket."""
+    most_chunks: int = 1
+    """`chunks` is no more anywhere in the bucket."""
 
     @staticmethod
     def over(
@@ -139,7 +178,7 @@ class Layout:
             items = ceil_div(positions, threads_per_row * most_steps)
         steps = ceil_div(rows.positions(vector), chunks * threads_per_row * items) if most_steps > 1 else 1
         depth = threads // (threads_per_row * columns)
-        return Layout(rows, vector, columns, threads_per_row, depth, items, steps, most_steps > 1)
+        return Layout(rows, vector, columns, threads_per_row, depth, items, steps, most_steps > 1, chunks)
 
     @property
     def threads(self) -> int:
@@ -186,6 +225,7 @@ class Layout:
             "THREADS_PER_ROW": self.threads_per_row,
             "DEPTH": self.depth,
             "ITEMS": self.items,
+            "INSIDE_ITEMS": self._inside_items,
             "LOOPS": self.loops,
             "IS_CONTIGUOUS": bool(self.rows.is_contiguous),
             "IS_RAGGED": bool(self.rows.is_ragged(self.vector)),
@@ -193,12 +233,18 @@ class Layout:
         }
 
     @property
+    def _inside_items(self) -> int:
+        """Those that end within the row in every thread and step, and for any length of the bucket."""
+        step = self.threads_per_row * self.items
+        if not self.rows.is_general:
+            return max(self.rows.length // self.run - (self.chunks * self.steps - 1) * step, 0) // self.threads_per_row
+        is_one_step = self.rows.nominal.positions(self.vector) <= step
+        return self.rows.least_length // self.run // self.threads_per_row if is_one_step else 0
+
+    @property
     def sizes(self) -> dict[str, int]:
-        rows = self.rows
-        last_step = (self.chunks * self.steps - 1) * self.threads_per_row * self.items
-        tail = max(rows.length // self.run - last_step, 0)
-        extents = {"outer": rows.outer, "length": rows.length, "inner": rows.inner}
-        return extents | {"chunks": self.chunks, "steps": self.steps, "tail": tail}
+        extents = {"outer": self.rows.outer, "length": self.rows.length, "inner": self.rows.inner}
+        return extents | {"chunks": self.chunks, "steps": self.steps}
 
     def dispatch(self, shader: str, constants: Mapping[str, Any], reach: Mapping[str, Reach], **more: Any) -> Dispatch:
         return Dispatch(shader, self.grid, constants, {"x": self.reach(), **reach}, sizes=self.sizes, **more)

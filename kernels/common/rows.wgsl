@@ -9,10 +9,11 @@
 //   ELEMENT_BITS, VECTOR     the size of an element of x, and the elements in a vector
 //   ROWS_PER_THREAD          VECTOR on strided rows, and otherwise 1
 //   WORKGROUP_SIZE           DEPTH * THREADS_PER_ROW * COLUMNS, where DEPTH counts along `outer`
-//   ITEMS, LOOPS             whether sizes.steps may be more than 1
+//   ITEMS, INSIDE_ITEMS      a thread's vectors in a step, and how many of them never reach the row's end
+//   LOOPS                    whether sizes.steps may be more than 1
 //   IS_CONTIGUOUS, IS_RAGGED
 //   PADDING                  a word full of the element that ranks last
-//   sizes.outer, .length, .inner, .chunks, .steps (in a chunk), .tail (the whole vectors in a row's last step)
+//   sizes.outer, .length, .inner, .chunks, and .steps in a chunk
 
 # from "buffers.wgsl" import input with context
 # include "grid.wgsl"
@@ -74,9 +75,9 @@ fn partial_index(slice: Slice, chunk: u32) -> u32 {
     return (slice.outer * sizes.chunks + chunk) * inner() + slice.column;
 }
 
-// Whether that item holds no padding, in any thread or step. For a fixed shape the driver works it out.
+// Whether that item holds no padding, in any thread or step.
 fn is_inside(item: u32) -> bool {
-    return (item + 1u) * THREADS_PER_ROW <= sizes.tail && !(IS_RAGGED && item == 0u);
+    return item < INSIDE_ITEMS && !(IS_RAGGED && item == 0u);
 }
 
 // Ones in the elements of a vector that belong to the row.
