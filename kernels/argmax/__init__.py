@@ -12,4 +12,4 @@ def infer(problem: Problem) -> dict[str, TensorType]:
     return {"y": TensorType((*shape[:axis], *kept, *shape[axis + 1 :]), "uint32")}
 
 
-OP = Op("ArgMax", {"x": NUMBERS}, infer, attrs={"axis": 0, "keepdims": 1, "select_last_index": 0})
+OP = Op("ArgMax", {"x": (*NUMBERS, "int64", "uint64")}, infer, attrs={"axis": 0, "keepdims": 1, "select_last_index": 0})

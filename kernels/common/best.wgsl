@@ -1,80 +1,152 @@
-// The best element of each line or chunk: ArgMax, and TopK with k = 1.
-// A thread notes only which vector held its best key. The element is found in that one vector at the end.
-// When lines are split, a second dispatch runs this over the chunks' winners, and `origins` maps them back.
+// The best element of each row, or of each chunk of it: ArgMax, and TopK with k = 1.
+// Each thread finds its own best. The row's threads agree on the greatest key, and then on the index that wins the tie.
+// Where rows are split, a second dispatch runs this over the chunks' winners, whose indices are in `origins`.
+//
+// Needs LAST_WINS, and what rows.wgsl and keys.wgsl need. `values` and `origins` are optional.
 
-# import "tensor.wgsl" as tensor with context
-# import "team.wgsl" as team with context
-# include "lines.wgsl"
-{{ tensor.output("indices", 1) }}
-# if with_values
-{{ tensor.output("values", 2) }}
-# endif
-# if "origins" in tensors
-{{ tensor.input("origins", 3) }}
-# endif
-{{ team.declare_lanes() }}
-{{ team.reduction("best_keys", "u32", "Max", SLOTS) }}
-{{ team.reduction("best_positions", "u32", "Max" if LAST_WINS else "Min", SLOTS) }}
+# from "buffers.wgsl" import input, output with context
+# from "reduce.wgsl" import row_reduction with context
+# include "keys.wgsl"
+# include "rows.wgsl"
+# include "workgroup.wgsl"
+{{ output("indices", binding=1) }}
+{{ row_reduction("row_max_key", "u32", "max") }}
+{{ row_reduction("row_max_priority", "u32", "max") }}
 
-// Padding wins only where the whole line ranks last, and then the nearest end of the line is the answer.
-fn locate(seat: Seat, position: u32, key: u32) -> u32 {
-    var part = 0u;
-# if VECTOR > SLOTS
-    let vector = pad(seat, position, fetch(seat, position));
-#   for part in (range(VECTOR) if LAST_WINS else range(VECTOR) | reverse)
-    part = select(part, {{ part }}u, order_key({{ tensor.top("x", "vector", part) }}) == key);
-#   endfor
+# if HAS_VALUES
+{{ output("values", binding=2) }}
+# else
+fn store_values(index: u32, element: u32) {}
 # endif
-    return min(max(position * RUN + part, seat.head) - seat.head, LENGTH - 1u);
+
+# if HAS_ORIGINS
+{{ input("origins", binding=3) }}
+# else
+fn load_origins(index: u32) -> u32 { return 0u; }
+# endif
+
+// Below the key of a narrow element there is room for its number, so that one `max` finds both.
+const PACKS = ELEMENT_BITS < 32u;
+const KEY_MASK = ~((1u << SPARE_BITS) - 1u);
+
+alias PerRow = array<u32, ROWS_PER_THREAD>;
+
+struct Best {
+    keys: PerRow,
+    places: PerRow,  // along the row, counted from the start of its first vector
+}
+
+// Of two equal elements, the one of higher priority wins. This turns a place into its priority, and back.
+fn priority(place: u32) -> u32 {
+    return select(~place, place, LAST_WINS);
+}
+
+// The exact key of an element in the top bits of a word, with `tag` in the bits below it. It orders as `key_of` does,
+// and takes half the instructions, because the tag joins the constants.
+fn tagged_key(top: u32, tag: u32) -> u32 {
+    const INFINITY = select(0u, ~SIGN & ~(NANS << SPARE_BITS) & KEY_MASK, IS_FLOAT);
+    const NAN = 2u * INFINITY + (1u << SPARE_BITS);
+    let element = top & KEY_MASK;
+    let flip = REVERSAL & KEY_MASK;
+    if IS_FLOAT {
+        // -inf becomes 0, and the negative NaNs wrap round to the top.
+        let key = select(element + (INFINITY + tag), (SIGN + INFINITY + tag) - element, element >= SIGN);
+        return min(key, NAN + tag) ^ flip;
+    }
+    return element ^ (select(0u, SIGN, IS_SIGNED) ^ flip ^ tag);
+}
+
+fn keep_better(best: ptr<function, Best>, row: u32, key: u32, place: u32) {
+    let wins = select(key > (*best).keys[row], key >= (*best).keys[row], LAST_WINS);
+    (*best).places[row] = select((*best).places[row], place, wins);
+    (*best).keys[row] = max((*best).keys[row], key);
+}
+
+fn key_at(vector: vec4<u32>, part: u32) -> u32 {
+    return tagged_key(vector[part % 4u] << SPARE_BITS, 0u);
+}
+
+// Notes only where the best vector begins. `place_in_vector` looks into that one at the end.
+fn search_words(best: ptr<function, Best>, items: Items, first: u32) {
+    @unroll for (var item = 0u; item < ITEMS; item++) {
+        @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
+            var key = 0u;
+            @unroll for (var part = row; part < VECTOR; part += ROWS_PER_THREAD) {
+                key = max(key, key_at(items[item], part));
+            }
+            keep_better(best, row, key, (first + item * THREADS_PER_ROW) * RUN);
+        }
+    }
+}
+
+fn place_in_vector(slice: Slice, start: u32, key: u32) -> u32 {
+    let position = start / RUN;
+    let vector = padded(slice, position, load_x_vector(vector_index(slice, min(position, slice.last))));
+    var highest = 0u;
+    @unroll for (var part = 0u; part < RUN; part++) {
+        highest = max(highest, select(0u, priority(start + part), key_at(vector, part) == key));
+    }
+    return priority(highest);
+}
+
+fn search_packed(best: ptr<function, Best>, items: Items, first: u32) {
+    var tagged = PerRow();
+    @unroll for (var item = 0u; item < ITEMS; item++) {
+        @unroll for (var part = 0u; part < VECTOR; part++) {
+            const row = part % ROWS_PER_THREAD;
+            let tag = priority(item * RUN + part / ROWS_PER_THREAD) & ~KEY_MASK;
+            tagged[row] = max(tagged[row], tagged_key(top_element(items[item], part, ELEMENT_BITS), tag));
+        }
+    }
+    @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
+        let number = priority(tagged[row]) & ~KEY_MASK;
+        keep_better(best, row, tagged[row] & KEY_MASK, (first + number / RUN * THREADS_PER_ROW) * RUN + number % RUN);
+    }
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
-fn main({{ team.parameters() }}) {
-    if is_past_grid(group) {
+fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
+    if is_past_grid(group.id) {
         return;
     }
-    let cell = cell_of(group);
-    let seat = seat_of(cell, thread);
+    let cell = cell_of(group.id);
+    let slice = slice_of(cell, thread);
 
-    var keys = array<u32, SLOTS>();
-    var positions = array({{ "seat.first, " * SLOTS }});
-    {{ "for (var step = 0u; step < STEPS; step++)" if STEPS > 1 else "let step = 0u;" }} {
-        let first = seat.first + step * TEAM * ITEMS;
-        let items = load_items(seat, first);
-# for item in range(ITEMS)
-        let rough{{ item }} = rough_keys(items[{{ item }}]);
-#   for slot in range(SLOTS)
-        {
-            let key = exact_key(rough{{ item }}[{{ slot }}]);
-            let wins = key {{ ">=" if LAST_WINS else ">" }} keys[{{ slot }}];
-            positions[{{ slot }}] = select(positions[{{ slot }}], first + {{ item * TEAM }}u, wins);
-            keys[{{ slot }}] = max(keys[{{ slot }}], key);
+    var own = Best();
+    @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
+        own.places[row] = slice.first * RUN;
+    }
+    for (var step = 0u; step < sizes.steps; step++) {
+        let first = slice.first + step * STEP;
+        if PACKS {
+            search_packed(&own, load_items(slice, first), first);
+        } else {
+            search_words(&own, load_items(slice, first), first);
         }
-#   endfor
-# endfor
+        if !LOOPS {
+            break;
+        }
     }
 
-    let best = best_keys(keys, thread, lanes);
-# for slot in range(SLOTS)
-    positions[{{ slot }}] = select({{ "0u" if LAST_WINS else "0xffffffffu" }}, positions[{{ slot }}], keys[{{ slot }}] == best[{{ slot }}]);
-# endfor
-    positions = best_positions(positions, thread, lanes);
+    let keys = row_max_key(own.keys, thread, lanes_of(group));
+    var priorities = PerRow();
+    @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
+        priorities[row] = select(0u, priority(own.places[row]), own.keys[row] == keys[row]);
+    }
+    priorities = row_max_priority(priorities, thread, lanes_of(group));
 
-    if seat.member == 0u && seat.exists {
-# for slot in range(SLOTS)
-        {
-            let column = seat.column + {{ slot }}u;
-            let index = locate(seat, positions[{{ slot }}], best[{{ slot }}]);
-            let place = (seat.outer * CHUNKS + cell.chunk) * INNER + column;
-#   if "origins" in tensors
-            store_indices(place, vec4(origins_element((seat.outer * LENGTH + index) * INNER + column)));
-#   else
-            store_indices(place, vec4(index));
-#   endif
-#   if with_values
-            store_values(place, vec4(line_element(seat.outer, index, column) >> {{ 32 - 8 * tensors["values"].itemsize }}u));
-#   endif
+    if slice.turn == 0u && slice.exists {
+        @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
+            var place = priority(priorities[row]);
+            if !PACKS && RUN > 1u {
+                place = place_in_vector(slice, place, keys[row]);
+            }
+            // Padding wins only where the whole row ranks last, and then the nearest end of the row is the answer.
+            let index = min(max(place, slice.head) - slice.head, sizes.length - 1u);
+            let element = (slice.outer * sizes.length + index) * inner() + slice.column + row;
+            let result = partial_index(slice, cell.chunk) + row;
+            store_indices(result, select(index, load_origins(element), HAS_ORIGINS));
+            store_values(result, load_x(element));
         }
-# endfor
     }
 }

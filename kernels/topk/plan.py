@@ -1,7 +1,7 @@
 from wgslbench.kernel import Capabilities, Problem, Route
 
 from ..common import best
-from ..common.lines import Lines
+from ..common.rows import Rows
 from . import count, rounds, sort, threshold
 
 TUNABLES = {"WORKGROUP_SIZE": (64, 128, 256), "CHUNKS": (), "GROUPS": ()}
@@ -9,12 +9,12 @@ TUNABLES = {"WORKGROUP_SIZE": (64, 128, 256), "CHUNKS": (), "GROUPS": ()}
 
 def _search(problem: Problem) -> best.Search:
     dtype = problem.inputs["x"].dtype
-    return best.Search(Lines.of(problem), dtype, "indices", with_values=True, smallest=not problem.flag("largest"))
+    return best.Search(Rows.of(problem), dtype, "indices", with_values=True, smallest=not problem.flag("largest"))
 
 
 def _is_worth_sorting(problem: Problem, device: Capabilities) -> bool:
     k = problem.attrs["k"]
-    return bool(k > 32 or (k > 1 and Lines.of(problem).length > threshold.MAX_LENGTH))
+    return bool(k > 32 or (k > 1 and Rows.of(problem).length > threshold.MAX_LENGTH))
 
 
 ROUTES = [
