@@ -1,103 +1,123 @@
-// Softmax. Each thread sums up its elements as a peak and the sum of exp(x - peak), and the team merges those.
-// With STEPS = 1 the elements stay in registers and are read once; otherwise they are read again to normalise.
-// When lines are split, this runs twice: to write each chunk's statistics, and to merge them and normalise.
+// Softmax. A row's threads agree on its peak, then on the sum of exp(x - peak), and each stores its share of y.
+// The last step's elements stay in registers, and so are read once. Those of earlier steps are read again to normalise.
+//
+// `whole` does it all. Where rows are split, `summarise` writes each chunk's statistics to `partials`, and
+// `normalise` merges them and writes y. Needs PARTIALS_AT_ONCE, and what the includes need.
 
-# import "common/tensor.wgsl" as tensor with context
-# import "common/team.wgsl" as team with context
-# set merges = "statistics_in" in tensors
-# set normalises = "statistics_out" not in tensors
-# include "common/lines.wgsl"
+# from "common/reduce.wgsl" import row_reduction with context
+# include "common/keys.wgsl"
+# include "common/rows.wgsl"
+# include "common/workgroup.wgsl"
 # include "statistics.wgsl"
-# if merges
-@group(0) @binding(2) var<storage, read> statistics_in: array<vec2<u32>>;
-# endif
-# if normalises
-#   include "store.wgsl"
-# else
-@group(0) @binding(1) var<storage, read_write> statistics_out: array<vec2<u32>>;
-# endif
-{{ team.declare_lanes() }}
-{{ team.reduction("team_peaks", "u32", "Max", SLOTS) }}
-{{ team.reduction("team_sums", "f32", "Add", SLOTS) }}
+# include "store.wgsl"
+{{ row_reduction("row_max", "u32", "max") }}
+{{ row_reduction("row_sum", "f32", "add") }}
 
-fn merged_over_team(own: Statistics, thread: u32, lanes: u32) -> Statistics {
-    let keys = team_peaks(own.keys, thread, lanes);
-    return Statistics(keys, team_sums(rebased(own, keys).sums, thread, lanes));
+struct Partial {
+    @align(8) peak: u32,
+    sum: f32,
 }
 
-# if merges
-fn statistics_of_chunk(seat: Seat, chunk: u32) -> Statistics {
+@group(0) @binding(2) var<storage, read_write> partials: array<Partial>;
+
+// Where the thread's last step begins.
+fn last_step(slice: Slice) -> u32 {
+    return slice.first + select(0u, sizes.steps - 1u, LOOPS) * STEP;
+}
+
+struct Scanned {
+    statistics: Statistics,  // of the workgroup's chunk of each row
+    weights: Weights,  // of the thread's last step
+}
+
+fn scan(slice: Slice, thread: u32, lanes: u32) -> Scanned {
+    var earlier = Statistics();
+    for (var first = slice.first; LOOPS && first < last_step(slice); first += STEP) {
+        let items = load_items(slice, first);
+        let peaks = peaks_of(items, earlier.peaks);
+        earlier = Statistics(peaks, added(sums_from(peaks, earlier), sums_of(weights_of(items, peaks))));
+    }
+    let items = load_items(slice, last_step(slice));
+    let peaks = row_max(peaks_of(items, earlier.peaks), thread, lanes);
+    let weights = weights_of(items, peaks);
+    var sums = sums_of(weights);
+    if LOOPS {
+        sums = added(sums, sums_from(peaks, earlier));
+    }
+    return Scanned(Statistics(peaks, row_sum(sums, thread, lanes)), weights);
+}
+
+// Backwards, to begin with what is likeliest still in the cache.
+fn store_earlier_steps(slice: Slice, rows: Statistics) {
+    for (var step = 1u; LOOPS && step < sizes.steps; step++) {
+        let first = last_step(slice) - step * STEP;
+        store_items(slice, first, weights_of(load_items(slice, first), rows.peaks), rows);
+    }
+}
+
+// Past the last chunk, its peak again, with no weight. The loads are not in a branch, so that several can be in flight.
+fn load_partials(slice: Slice, chunk: u32) -> Statistics {
     var statistics = Statistics();
-    if chunk < CHUNKS {
-#   for slot in range(SLOTS)
-        let pair{{ slot }} = statistics_in[(seat.outer * CHUNKS + chunk) * INNER + seat.column + {{ slot }}u];
-        statistics.keys[{{ slot }}] = pair{{ slot }}.x;
-        statistics.sums[{{ slot }}] = bitcast<f32>(pair{{ slot }}.y);
-#   endfor
+    @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
+        let loaded = partials[partial_index(slice, min(chunk, sizes.chunks - 1u)) + row];
+        statistics.peaks[row] = loaded.peak;
+        statistics.sums[row] = select(0.0, loaded.sum, chunk < sizes.chunks);
     }
     return statistics;
 }
-# endif
+
+// The statistics of whole rows, whose threads take turns along the chunks.
+fn merge_partials(slice: Slice, thread: u32, lanes: u32) -> Statistics {
+    var own = load_partials(slice, slice.turn);
+    @unroll for (var round = 1u; round < PARTIALS_AT_ONCE; round++) {
+        own = merged(own, load_partials(slice, round * THREADS_PER_ROW + slice.turn));
+    }
+    for (var start = PARTIALS_AT_ONCE * THREADS_PER_ROW; start < sizes.chunks; start += THREADS_PER_ROW) {
+        own = merged(own, load_partials(slice, start + slice.turn));
+    }
+    let peaks = row_max(own.peaks, thread, lanes);
+    return Statistics(peaks, row_sum(sums_from(peaks, own), thread, lanes));
+}
 
 @compute @workgroup_size(WORKGROUP_SIZE)
-fn main({{ team.parameters() }}) {
-    if is_past_grid(group) {
+fn whole(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
+    if is_past_grid(group.id) {
         return;
     }
-# if merges
-    // Backwards, to begin with the part of x that the first dispatch left in the cache.
-    let cell = numbered_cell({{ launch.count - 1 }}u - group_number(group));
-# else
-    let cell = cell_of(group);
-# endif
-    let seat = seat_of(cell, thread);
-    // The last step's items, which stay in registers.
-    let held = seat.first + (STEPS - 1u) * TEAM * ITEMS;
+    let slice = slice_of(cell_of(group.id), thread);
+    let scanned = scan(slice, thread, lanes_of(group));
+    if slice.exists {
+        store_items(slice, last_step(slice), scanned.weights, scanned.statistics);
+        store_earlier_steps(slice, scanned.statistics);
+    }
+}
 
-# if merges
-    let items = load_items(seat, held);
-    var own = statistics_of_chunk(seat, seat.member);
-#   if CHUNKS > TEAM
-    for (var chunk = seat.member + TEAM; chunk < CHUNKS; chunk += TEAM) {
-        own = merged(own, statistics_of_chunk(seat, chunk));
-    }
-#   endif
-    let line = merged_over_team(own, thread, lanes);
-    let weights = weights_of(items, line.keys);
-    let basis = line.keys;
-# else
-    var own = Statistics();
-#   if STEPS > 1
-    for (var first = seat.first; first < held; first += TEAM * ITEMS) {
-        let earlier = load_items(seat, first);
-        own = rebased(own, peaks_of(earlier, own.keys));
-        own.sums = summed(weights_of(earlier, own.keys), own.sums);
-    }
-#   endif
-    let items = load_items(seat, held);
-    let basis = peaks_of(items, own.keys);
-    let weights = weights_of(items, basis);
-    own = Statistics(basis, summed(weights, {{ "rebased(own, basis).sums" if STEPS > 1 else "own.sums" }}));
-    let line = merged_over_team(own, thread, lanes);
-# endif
-    if !seat.exists {
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn summarise(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
+    if is_past_grid(group.id) {
         return;
     }
+    let cell = cell_of(group.id);
+    let slice = slice_of(cell, thread);
+    let chunk = scan(slice, thread, lanes_of(group)).statistics;
+    if slice.exists && slice.turn == 0u {
+        @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
+            partials[partial_index(slice, cell.chunk) + row] = Partial(chunk.peaks[row], chunk.sums[row]);
+        }
+    }
+}
 
-# if normalises
-    store_items(seat, held, weights, basis, line);
-#   if STEPS > 1
-    for (var step = 1u; step < STEPS; step++) {
-        let first = held - step * TEAM * ITEMS;
-        store_items(seat, first, weights_of(load_items(seat, first), line.keys), line.keys, line);
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn normalise(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
+    if is_past_grid(group.id) {
+        return;
     }
-#   endif
-# else
-    if seat.member == 0u {
-        let place = (seat.outer * CHUNKS + cell.chunk) * INNER + seat.column;
-#   for slot in range(SLOTS)
-        statistics_out[place + {{ slot }}u] = vec2(line.keys[{{ slot }}], bitcast<u32>(line.sums[{{ slot }}]));
-#   endfor
+    // Backwards, to begin with the part of x that `summarise` left in the cache.
+    let slice = slice_of(numbered_cell(sizes.grid_count - 1u - group_number(group.id)), thread);
+    let items = load_items(slice, last_step(slice));
+    let rows = merge_partials(slice, thread, lanes_of(group));
+    if slice.exists {
+        store_items(slice, last_step(slice), weights_of(items, rows.peaks), rows);
+        store_earlier_steps(slice, rows);
     }
-# endif
 }

@@ -1,78 +1,95 @@
-// For each of a thread's lines: the peak of some elements, and the sum of their weights, exp(x - peak).
-// Peaks are rough keys, so that a NaN cannot get lost. All zeros stands for no elements.
+// For each of a thread's rows, what softmax must know of some of its elements: their peak, and the sum of their
+// weights, exp(x - peak). Peaks are rough keys, so that a NaN cannot get lost. All zeros stands for no elements.
+// Needs rows.wgsl and keys.wgsl.
 
-struct Statistics {
-    keys: array<u32, SLOTS>,
-    sums: array<f32, SLOTS>,
-}
+const IS_HALF = ELEMENT_BITS == 16u;
 
-alias Items = array<vec4<u32>, ITEMS>;
+alias Peaks = array<u32, ROWS_PER_THREAD>;
+alias Sums = array<f32, ROWS_PER_THREAD>;
 alias Weights = array<array<f32, VECTOR>, ITEMS>;
 
-// Turns -inf into -2^20, which beside any float16 has no weight either.
-fn finite(value: f32) -> f32 {
-    return bitcast<f32>(min(bitcast<u32>(value), 0xc9800000u));
+struct Statistics {
+    peaks: Peaks,
+    sums: Sums,
 }
 
-fn peak_of(key: u32) -> f32 {
-    return {{ "finite(unpack2x16float(element_of_rough(key)).y)" if dtype == "float16" else "bitcast<f32>(element_of_rough(key))" }};
+// For float16, -inf becomes -2^20, which beside any other element has no weight either.
+fn value_at(vector: vec4<u32>, part: u32) -> f32 {
+    if IS_HALF {
+        return bitcast<f32>(min(bitcast<u32>(unpack2x16float(vector[part / 2u])[part % 2u]), 0xc9800000u));
+    }
+    return bitcast<f32>(vector[part]);
 }
 
-fn weight(value: f32, peak: f32) -> f32 {
-# if dtype == "float16"
-    return exp(finite(value) - peak);
-# else
-    return select(exp(value - peak), 0.0, bitcast<u32>(value) == 0xff800000u);
-# endif
+fn value_of_peak(peak: u32) -> f32 {
+    return value_at(vec4(top_of_rough(peak)), u32(IS_HALF));
 }
 
-fn peaks_of(items: Items, earlier: array<u32, SLOTS>) -> array<u32, SLOTS> {
-    var keys = earlier;
-# for item in range(ITEMS)
-    let rough{{ item }} = rough_keys(items[{{ item }}]);
-#   for slot in range(SLOTS)
-    keys[{{ slot }}] = max(keys[{{ slot }}], rough{{ item }}[{{ slot }}]);
-#   endfor
-# endfor
-    return keys;
+fn weight(value: f32, peak: u32) -> f32 {
+    let is_minus_infinity = !IS_HALF && bitcast<u32>(value) == 0xff800000u;
+    return select(exp(value - value_of_peak(peak)), 0.0, is_minus_infinity);
 }
 
-fn weights_of(items: Items, keys: array<u32, SLOTS>) -> Weights {
-    let peaks = array({% for slot in range(SLOTS) %}peak_of(keys[{{ slot }}]), {% endfor %});
+// Two extremes of the raw bits cost less than a key for each element, and the peak is one of them.
+fn peaks_of(items: Items, earlier: Peaks) -> Peaks {
+    const WRAP = NANS << SPARE_BITS;
+    var peaks = earlier;
+    @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
+        var highest = i32(-0x80000000);  // the greatest positive element, if there is one
+        var lowest = 0xffffffffu;  // a negative NaN, which wraps round, or among negative elements the greatest
+        @unroll for (var item = 0u; item < ITEMS; item++) {
+            @unroll for (var part = row; part < VECTOR; part += ROWS_PER_THREAD) {
+                let top = top_element(items[item], part, ELEMENT_BITS);
+                highest = max(highest, bitcast<i32>(top));
+                lowest = min(lowest, top + WRAP);
+            }
+        }
+        peaks[row] = max(peaks[row], max(rough_key(bitcast<u32>(highest)), rough_key(lowest - WRAP)));
+    }
+    return peaks;
+}
+
+fn weights_of(items: Items, peaks: Peaks) -> Weights {
     var weights = Weights();
-# for item in range(ITEMS)
-#   for part in range(VECTOR)
-#     if dtype == "float16"
-    weights[{{ item }}][{{ part }}] = weight(unpack2x16float(items[{{ item }}][{{ part // 2 }}])[{{ part % 2 }}], peaks[{{ part % SLOTS }}]);
-#     else
-    weights[{{ item }}][{{ part }}] = weight(bitcast<f32>(items[{{ item }}][{{ part }}]), peaks[{{ part % SLOTS }}]);
-#     endif
-#   endfor
-# endfor
+    @unroll for (var item = 0u; item < ITEMS; item++) {
+        @unroll for (var part = 0u; part < VECTOR; part++) {
+            weights[item][part] = weight(value_at(items[item], part), peaks[part % ROWS_PER_THREAD]);
+        }
+    }
     return weights;
 }
 
-// Adding the small terms up first keeps a long line's rounding error small.
-fn summed(weights: Weights, earlier: array<f32, SLOTS>) -> array<f32, SLOTS> {
-    return array(
-# for slot in range(SLOTS)
-        {% for item in range(ITEMS) %}{% for part in range(slot, VECTOR, SLOTS) %}weights[{{ item }}][{{ part }}] + {% endfor %}{% endfor %}earlier[{{ slot }}],
-# endfor
-    );
+fn sums_of(weights: Weights) -> Sums {
+    var sums = Sums();
+    @unroll for (var item = 0u; item < ITEMS; item++) {
+        @unroll for (var part = 0u; part < VECTOR; part++) {
+            sums[part % ROWS_PER_THREAD] += weights[item][part];
+        }
+    }
+    return sums;
 }
 
-// The same elements, measured from peaks that are no lower.
-fn rebased(statistics: Statistics, keys: array<u32, SLOTS>) -> Statistics {
+// The sums of the same elements, measured from peaks that are no lower.
+fn sums_from(peaks: Peaks, statistics: Statistics) -> Sums {
     var sums = statistics.sums;
-# for slot in range(SLOTS)
-    sums[{{ slot }}] *= weight(peak_of(statistics.keys[{{ slot }}]), peak_of(keys[{{ slot }}]));
-# endfor
-    return Statistics(keys, sums);
+    @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
+        sums[row] *= weight(value_of_peak(statistics.peaks[row]), peaks[row]);
+    }
+    return sums;
+}
+
+fn added(a: Sums, b: Sums) -> Sums {
+    var sums = a;
+    @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
+        sums[row] += b[row];
+    }
+    return sums;
 }
 
 fn merged(a: Statistics, b: Statistics) -> Statistics {
-    let keys = array({% for slot in range(SLOTS) %}max(a.keys[{{ slot }}], b.keys[{{ slot }}]), {% endfor %});
-    let ours = rebased(a, keys);
-    let theirs = rebased(b, keys);
-    return Statistics(keys, array({% for slot in range(SLOTS) %}ours.sums[{{ slot }}] + theirs.sums[{{ slot }}], {% endfor %}));
+    var peaks = a.peaks;
+    @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
+        peaks[row] = max(peaks[row], b.peaks[row]);
+    }
+    return Statistics(peaks, added(sums_from(peaks, a), sums_from(peaks, b)));
 }

@@ -1,58 +1,74 @@
-// Normalise weights and write them to y.
+// Normalise weights and write them to y. Needs rows.wgsl, statistics.wgsl and STORES_HALVES.
 
-# import "common/tensor.wgsl" as tensor with context
-# set is_half = dtype == "float16"
-# set stores_halves = is_half and VECTOR == 1 and device.shader_f16
-# if stores_halves
-// A lone float16 takes two atomics without this.
-enable f16;
-@group(0) @binding(1) var<storage, read_write> y: array<f16>;
-# elif ragged
-{{ tensor.shared_output("y", 1) }}
-# else
-{{ tensor.output("y", 1, VECTOR) }}
-# endif
+# from "common/buffers.wgsl" import output with context
 
-const EXPONENT = {{ "0x7c000000u" if is_half else "0x7f800000u" }};
-const QUIET_NAN = {{ "0x7e00u" if is_half else "0x7fc00000u" }};
+const EXPONENT = select(0x7f800000u, 0x7c000000u, IS_HALF);
+// As float32, and in its top half as float16.
+const NAN = 0x7fff0000u;
 
-// `nans` has a NaN's bits in the elements of lines that have no answer.
-fn store(seat: Seat, position: u32, weights: array<f32, VECTOR>, scales: array<f32, SLOTS>, nans: vec4<u32>, is_inside: bool) {
-    var vector = nans;
-# for part in range(VECTOR)
-    let value{{ part }} = weights[{{ part }}] * scales[{{ part % SLOTS }}];
-#   if not is_half
-    vector[{{ part }}] |= bitcast<u32>(value{{ part }});
-#   elif part % 2 or VECTOR == 1
-    vector[{{ part // 2 }}] |= pack2x16float(vec2(value{{ part // 2 * 2 }}, value{{ part }}));
-#   endif
-# endfor
-    let index = vector_index(seat, position);
-# if stores_halves
-    y[index - {{ launch.offsets.y // 2 }}u] = f16(unpack2x16float(vector.x).x);
-# elif ragged
-    let low = select(0u, 0xffffu, is_inside || index_in_line(seat, position, 0u) < LENGTH);
-    store_y_bits(index, vector.x, low | select(0u, 0xffff0000u, is_inside || index_in_line(seat, position, 1u) < LENGTH));
-# else
-    store_y(index, vector);
-# endif
+// The results for one vector. `nans` has a NaN's bits for each element whose row has no answer, and otherwise zeros.
+struct Results {
+    values: array<f32, 8>,
+    nans: vec4<u32>,
 }
 
-// `weights` are measured from the peaks `basis`.
-fn store_items(seat: Seat, first: u32, weights: Weights, basis: array<u32, SLOTS>, line: Statistics) {
-    var scales = array<f32, SLOTS>();
-# for slot in range(SLOTS)
-    scales[{{ slot }}] = weight(peak_of(basis[{{ slot }}]), peak_of(line.keys[{{ slot }}])) / line.sums[{{ slot }}];
-    // A peak of NaN or either infinity leaves the line without an answer.
-    let nan{{ slot }} = select(0u, QUIET_NAN, (element_of_rough(line.keys[{{ slot }}]) & EXPONENT) == EXPONENT);
-# endfor
-    var nans = vec4(0u);
-# for part in range(VECTOR)
-    {{ tensor.put("y", "nans", part, "nan%d" % (part % SLOTS)) }}
-# endfor
-# for item in range(ITEMS)
-    {{ "" if inside[item] else "if first + %du <= seat.last" % (item * TEAM) }} {
-        store(seat, first + {{ item * TEAM }}u, weights[{{ item }}], scales, nans, {{ inside[item] | lower }});
+// pack2x16float may flush subnormals, so each value is first raised to where its bits are 0x0400 higher.
+fn packed_halves(values: vec2<f32>) -> u32 {
+    const LEAST_NORMAL = vec2(0x1p-14f);
+    return pack2x16float(values + max(values, LEAST_NORMAL)) - 0x04000400u;
+}
+
+fn packed(results: Results) -> vec4<u32> {
+    var vector = results.nans;
+    @unroll for (var word = 0u; word < 4u; word++) {
+        let halves = packed_halves(vec2(results.values[2u * word], results.values[2u * word + 1u]));
+        vector[word] |= select(bitcast<u32>(results.values[word]), halves, IS_HALF);
     }
-# endfor
+    return vector;
+}
+
+# if STORES_HALVES
+// With `shader-f16`, a lone float16 takes a plain store, and not two atomics.
+enable f16;
+@group(0) @binding(1) var<storage, read_write> y: array<f16>;
+
+fn store_vector(slice: Slice, position: u32, results: Results, is_whole: bool) {
+    y[vector_index(slice, position)] = f16(bitcast<f32>(bitcast<u32>(results.values[0]) | (results.nans.x << 16u)));
+}
+# elif IS_RAGGED
+// A vector is one word here, and rows that share it each set their own half.
+{{ output("y", binding=1, width=VECTOR, shared=true) }}
+
+fn store_vector(slice: Slice, position: u32, results: Results, is_whole: bool) {
+    let mask = select(row_mask(slice, position).x, 0xffffffffu, is_whole);
+    store_y_bits(vector_index(slice, position), packed(results).x, mask);
+}
+# else
+{{ output("y", binding=1, width=VECTOR) }}
+
+fn store_vector(slice: Slice, position: u32, results: Results, is_whole: bool) {
+    store_y_vector(vector_index(slice, position), packed(results));
+}
+# endif
+
+// `rows` are the statistics of the whole rows, from whose peaks `weights` are measured.
+fn store_items(slice: Slice, first: u32, weights: Weights, rows: Statistics) {
+    var scales = Sums();
+    var results = Results();
+    @unroll for (var part = 0u; part < VECTOR; part++) {
+        const row = part % ROWS_PER_THREAD;
+        scales[row] = 1.0 / rows.sums[row];
+        // A peak of NaN or either infinity leaves the row without an answer.
+        let has_answer = (top_of_rough(rows.peaks[row]) & EXPONENT) != EXPONENT;
+        results.nans |= placed(select(NAN >> SPARE_BITS, 0u, has_answer), part, ELEMENT_BITS);
+    }
+    @unroll for (var item = 0u; item < ITEMS; item++) {
+        @unroll for (var part = 0u; part < VECTOR; part++) {
+            results.values[part] = weights[item][part] * scales[part % ROWS_PER_THREAD];
+        }
+        let position = first + item * THREADS_PER_ROW;
+        if is_inside(item) || position <= slice.last {
+            store_vector(slice, position, results, is_inside(item));
+        }
+    }
 }

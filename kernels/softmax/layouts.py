@@ -1,0 +1,149 @@
+"""How many threads take a row, and how much of it each. Each function chooses by the `nominal` rows."""
+
+from wgslbench.kernel import Capabilities, Point, Profile, ceil_div, padded
+
+from ..common.rows import MAX_UNSHARED_LENGTH, Layout, Rows
+from ..common.sizes import WARP, choose_count, clamp, power_above, power_below, workgroup_size
+
+# The elements that each of 1,024 threads has registers for.
+MAX_ELEMENTS = 36
+# With twice as many addresses to keep, NVIDIA's compiler (driver 580) runs out of registers and drops stores.
+MAX_ITEMS = 18
+# More elements to a thread make its share of the reductions cheaper. It takes so many in a small tensor,
+LEAST_ELEMENTS = 8
+# so many in a large one, and twice that of packed float16, which takes longer to compute than to load.
+USUAL_ELEMENTS = 16
+# float32 rows of these lengths fill a workgroup of up to 256 threads at LEAST_ELEMENTS each, and are quickest so.
+THIN_LENGTHS = range(1000, 2049)
+# Stores of less than a sector are slow, so 8 threads share even a short row, as long as each has this many bytes of it,
+LEAST_BYTES_PER_THREAD = 9
+# and 16 do from this many bytes on, or if they store float16 one by one.
+LONG_ROW_BYTES = 320
+# A ragged float16 row shares a word with each neighbour. Up to these lengths, in a large tensor and in a small one,
+# those atomics cost more than storing float16 one by one.
+MAX_HALVES_LENGTH, MAX_HALVES_LENGTH_IF_SMALL = 128, 1024
+# Elements for each thread that the GPU holds. Up to the first, latency sets the pace, and above the second, memory.
+SMALL, LARGE = 4, 16
+# A tile's strided rows: no more than a warp's worth fit the registers, or of float16 twice that if they are this short.
+MAX_SHORT_LENGTH = 256
+# Rows from this length on leave room for only a narrow tile.
+LEAST_LONG_LENGTH = 2048
+# A tile of fewer rows takes as long as one of so many.
+EFFICIENT_WIDTH = 8
+# When rows are split, a workgroup takes all of `inner` if that is so many threads or fewer.
+MAX_SPLIT_COLUMNS = 128
+# Every workgroup merges all the partials of its rows, so they stay few: for each thread, and for each core.
+MAX_PARTIALS_PER_THREAD, MAX_PARTIALS_PER_CORE = 4, 32
+
+
+def can_store_halves(rows: Rows, device: Capabilities) -> bool:
+    """Whether a lone float16 takes no atomics."""
+    return rows.itemsize == 2 and device.shader_f16 and padded(2 * rows.nominal.size) <= device.max_binding_bytes
+
+
+def imbalance(rows: Rows, profile: Profile) -> float:
+    """The time that idle cores cost when rows are not split, in dispatches."""
+    width = _tile_width(rows, profile)
+    workgroups = rows.outer * ceil_div(rows.inner, width)
+    waste = max(min(rows.inner, EFFICIENT_WIDTH) / width, 1)
+    idle = waste / min(workgroups, profile.cores) - 1 / profile.cores
+    return float(rows.size * idle / profile.elements_per_dispatch)
+
+
+def wastes_sectors(rows: Rows, profile: Profile) -> bool:
+    """A narrow tile that begins inside a sector wastes much of each."""
+    is_misaligned = rows.inner * rows.itemsize % profile.sector_bytes != 0 or rows.aligned_vector() == 1
+    is_large = rows.length >= LEAST_LONG_LENGTH and rows.size > LARGE * profile.threads_to_fill
+    return is_misaligned and is_large and rows.inner > WARP
+
+
+def _vector(rows: Rows, device: Capabilities) -> int:
+    load, word = rows.size / device.profile.threads_to_fill, 4 // rows.itemsize
+    if not rows.is_contiguous:
+        # Each row that a thread serves costs it registers and a reduction.
+        return rows.aligned_vector(2 if load > LARGE and rows.length > MAX_UNSHARED_LENGTH else word)
+    # WGSL cannot store part of a vector, but it can set part of a word.
+    is_short = rows.length <= (MAX_HALVES_LENGTH if load > SMALL else MAX_HALVES_LENGTH_IF_SMALL)
+    return max(rows.aligned_vector(), 1 if is_short and can_store_halves(rows, device) else word)
+
+
+def _tile_width(rows: Rows, profile: Profile) -> int:
+    """The neighbouring rows that one workgroup takes whole: as few as give each core one workgroup."""
+    if rows.length <= MAX_SHORT_LENGTH:
+        least, most = profile.sector_bytes // rows.itemsize, WARP * 4 // rows.itemsize
+    else:
+        least = profile.sector_bytes // 2 // rows.itemsize
+        most = clamp(power_below(1024 * MAX_ELEMENTS / rows.length), least, WARP)
+    return min(clamp(power_above(rows.one_wave_width(profile.cores)), least, most), rows.inner)
+
+
+def whole(rows: Rows, device: Capabilities, point: Point) -> Layout:
+    return (_whole_contiguous if rows.is_contiguous else _whole_strided)(rows, device, point)
+
+
+def _whole_contiguous(rows: Rows, device: Capabilities, point: Point) -> Layout:
+    nominal, profile = rows.nominal, device.profile
+    vector, row_bytes = _vector(nominal, device), nominal.length * rows.itemsize
+    if rows.itemsize == 2 and vector > 1:
+        most = 2 * USUAL_ELEMENTS
+    else:
+        most = LEAST_ELEMENTS if nominal.length in THIN_LENGTHS else USUAL_ELEMENTS
+    default = clamp(power_below(nominal.size / profile.threads_to_fill), LEAST_ELEMENTS, most)
+    items = max(choose_count(point, "ELEMENTS", default, MAX_ELEMENTS) // vector, 1)
+    coalescing = 16 if row_bytes > LONG_ROW_BYTES or vector * rows.itemsize == 2 else 8
+    coalescing = min(coalescing, power_below(row_bytes / LEAST_BYTES_PER_THREAD))
+    per_row = max(nominal.threads_per_row(vector, items), coalescing)
+    most_threads = 1024
+    if nominal.count > profile.cores:
+        # Several small workgroups on a core overlap their loads and stores: take the least that hold their rows.
+        most_threads = clamp(power_above(nominal.positions(vector) / _most_items(vector)), 256, 512)
+    # Starting a workgroup takes as long as a few hundred elements do, so one of short rows is larger.
+    least_threads = 128 if per_row * vector >= WARP else 256
+    return _held(rows, workgroup_size(point, device, clamp(per_row, least_threads, most_threads)), vector, 1, per_row)
+
+
+def _whole_strided(rows: Rows, device: Capabilities, point: Point) -> Layout:
+    nominal = rows.nominal
+    vector = _vector(nominal, device)
+    columns = power_above(_tile_width(nominal, device.profile) / vector)
+    default = ceil_div(nominal.length, nominal.strided_threads_per_row(vector, device.profile)) * vector
+    items = max(choose_count(point, "ELEMENTS", default, 2 * MAX_ELEMENTS) // vector, 1)
+    per_row = power_above(nominal.length / items)
+    threads = workgroup_size(point, device, clamp(per_row * columns, 128, 1024))
+    columns = max(columns, min(threads // per_row, power_above(nominal.inner / vector)))
+    return _held(rows, threads, vector, columns, per_row)
+
+
+def _most_items(vector: int) -> int:
+    return min(MAX_ELEMENTS // vector, MAX_ITEMS)
+
+
+def _held(rows: Rows, threads: int, vector: int, columns: int, per_row: int) -> Layout:
+    """In one step if the registers hold the row, and otherwise in steps that leave room for the loop."""
+    items = ceil_div(rows.nominal.positions(vector), min(per_row, power_below(threads / columns)))
+    if items > (_most_items(vector) if threads > 512 or rows.is_contiguous else MAX_ELEMENTS):
+        items = power_below(_most_items(vector))
+    return Layout.over(rows, threads=threads, vector=vector, columns=columns, threads_per_row=per_row, items=items)
+
+
+def split(rows: Rows, device: Capabilities, point: Point) -> Layout:
+    nominal, profile = rows.nominal, device.profile
+    vector, load = _vector(nominal, device), nominal.size / profile.threads_to_fill
+    if rows.is_contiguous:
+        columns, threads = 1, workgroup_size(point, device, 256 if load > SMALL else 128)
+        default = clamp(power_below(2 * load), LEAST_ELEMENTS // 2, USUAL_ELEMENTS)
+    else:
+        # A workgroup that takes all of `inner` reads one run of memory, and wastes no sector.
+        across = nominal.inner // vector
+        columns = across if across <= MAX_SPLIT_COLUMNS else nominal.columns(vector, WARP)
+        threads = workgroup_size(point, device, 1024 if columns > WARP else 512)
+        one_wave = max(profile.cores // nominal.tiles(vector, columns), 1) * power_below(threads / columns)
+        default = clamp(ceil_div(nominal.length, one_wave), LEAST_ELEMENTS // 2, USUAL_ELEMENTS) * vector
+    items = clamp(choose_count(point, "ELEMENTS", default, MAX_ELEMENTS) // vector, 1, MAX_ITEMS)
+    per_row, tiles = power_below(threads / columns), nominal.tiles(vector, columns)
+    most = min(ceil_div(MAX_PARTIALS_PER_CORE * profile.cores, tiles), MAX_PARTIALS_PER_THREAD * per_row)
+    wanted = max(min(ceil_div(nominal.positions(vector), per_row * items), most), 2)
+    chunks = nominal.choose_chunks(point, device, wanted)
+    return Layout.over(
+        rows, threads=threads, vector=vector, columns=columns, threads_per_row=per_row, items=items, chunks=chunks
+    )
