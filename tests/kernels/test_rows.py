@@ -1,0 +1,83 @@
+"""Softmax and ArgMax as general shaders, at the limits of bindings, and on a device that flushes subnormals."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from wgslbench.gpu.device import open_device
+from wgslbench.gpu.executor import execute
+from wgslbench.kernel import FLOATS, NUMBERS, Capabilities, TensorType
+from wgslbench.kernel.points import default_program, plan_points
+from wgslbench.spec.listing import list_cases
+
+from tests.kernels.test_properties import extents, shapes, tensors
+from tests.ranges.rows import plan_listed
+from tests.support import BASELINE, LARGE_GPU, library, problem_of, run_routes
+
+OPS = st.tuples(st.just("Softmax"), st.sampled_from(FLOATS)) | st.tuples(st.just("ArgMax"), st.sampled_from(NUMBERS))
+
+
+def fault(kernel, problem, program, x, device):
+    actual = execute(device, program, problem, {"x": x})
+    return kernel.check(problem, actual, kernel.reference(problem, {"x": x})).fault
+
+
+@settings(max_examples=20)
+@given(st.data(), OPS, shapes(30_000), st.sampled_from([frozenset(), BASELINE]))
+def test_general_shaders_are_right_on_every_route(data, op, shaped, without):
+    kernel, device, x = library().find(op[0]), open_device("", without), data.draw(tensors(shaped[0], op[1]))
+    problem = replace(problem_of(kernel, {"x": x}, {"axis": shaped[1]}), is_general=True)
+    points = plan_points(kernel, problem, device.info.capabilities, dict.fromkeys(kernel.tunables, ()))
+    assert {fault(kernel, problem, point.program, x, device) for point in points} == {None}
+
+
+@pytest.mark.parametrize(("dtype", "device"), [("float32", Capabilities()), ("float16", LARGE_GPU)])
+def test_attention_over_any_context_takes_few_shaders(tmp_path, dtype, device):
+    dims = {"heads": {"min": 1, "max": 128}, "n": {"min": 1, "max": 4096}}
+    case = {"name": "a", "dims": dims, "inputs": {"x": {"shape": ["heads", "n"], "dtype": dtype}}}
+    (tmp_path / "cases").mkdir()
+    (tmp_path / "cases" / "softmax.json").write_text(json.dumps({"cases": [case]}))
+    (tmp_path / "kernels").symlink_to(library().workspace / "kernels")
+    buckets = plan_listed(library().find("Softmax"), list_cases(tmp_path).cases[0], device)
+    assert len({step.shader.code for _, _, points in buckets for step in points[0].program.steps}) <= 32
+
+
+@settings(max_examples=60)
+@given(st.data(), OPS, st.booleans(), st.floats(0.5, 1))
+def test_any_tensor_that_fits_a_buffer_has_a_plan(data, op, is_general, fullness):
+    device, kernel = Capabilities(), library().find(op[0])
+    left, shape = int(fullness * device.max_buffer_bytes) // np.dtype(op[1]).itemsize, []
+    for _ in range(2):
+        shape.append(min(data.draw(extents(left)), left))
+        left //= shape[-1]
+    x = TensorType(tuple(data.draw(st.permutations([*shape, left]))), op[1])
+    problem = replace(kernel.op.problem({"x": x}, {"axis": 1}), is_general=is_general)
+    if problem.outputs["y"].nbytes <= device.max_buffer_bytes:
+        assert default_program(kernel, problem, device).steps
+
+
+@pytest.mark.parametrize(("op", "dtype"), [("Softmax", "float16"), ("ArgMax", "float32")])
+def test_rows_that_span_two_bindings_are_taken_whole(op, dtype):
+    x = np.random.default_rng(0).standard_normal((3, 5001)).astype(dtype)
+    programs = run_routes(op, {"x": x}, {"axis": 0}, space={"ROUTE": ["whole"]}, max_binding_bytes=x.nbytes * 3 // 5)
+    assert any(binding.group == 1 for step in programs["whole"].steps for binding in step.bindings)
+
+
+@pytest.mark.parametrize("without", [frozenset(), BASELINE])
+@pytest.mark.parametrize("shape", [(2, 64), (3, 61), (3, 40, 5)])
+def test_subnormal_outputs_survive_a_flushing_pack(shape, without):
+    kernel, device = library().find("Softmax"), open_device("", without)
+    x = np.random.default_rng(0).uniform(-17, 0, shape).astype("float16")
+    problem = problem_of(kernel, {"x": x}, {"axis": 1})
+    program = default_program(kernel, problem, device.info.capabilities)
+    flush = "select(v, vec2(0.0), abs(v) < vec2(0x1p-14f))"
+    flushing = f"""fn flushed(v: vec2<f32>) -> vec2<f32> {{ return {flush}; }}
+        fn flushing_pack(v: vec2<f32>) -> u32 {{ return pack2x16float(flushed(v)); }}
+        fn flushing_unpack(word: u32) -> vec2<f32> {{ return flushed(unpack2x16float(word)); }}"""
+    (step,) = program.steps
+    code = step.shader.code.replace("unpack2x16float", "flushing_unpack").replace("pack2x16float", "flushing_pack")
+    step = replace(step, shader=replace(step.shader, code=code + flushing))
+    assert fault(kernel, problem, replace(program, steps=(step,)), x, device) is None
