@@ -60,6 +60,7 @@ def test_a_models_cases_pass(blank):
     assert cases["topk"][0]["args"] == {"k": 2}
     blank.run("budget=1", preset="my-net")
     assert blank.sql("SELECT status, count(*) FROM best GROUP BY 1") == [("pass", 6)]
+    assert blank.sql("SELECT sum(occurrences) FROM cases") == [(8,)]
 
 
 def test_a_dim_may_be_a_range(imported):
