@@ -1,9 +1,11 @@
 """Ranges through the JavaScript library, in Dawn."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
+from wgslbench.gpu.device import open_device
 from wgslbench.kernel import Capabilities
 from wgslbench.kernel.check import judge
 from wgslbench.kernel.dtypes import from_bytes
@@ -14,6 +16,7 @@ from wgslbench.stages.values import to_json
 from tests.own_op import OwnOp, tensor
 from tests.ranges.rows import plan_range, rows_op, ship_range, write_case
 from tests.runtimes.exports import run_script
+from tests.support import BASELINE, ROOT, library, problem_of
 
 # Runs each of `shapes` on the floats of x.bin, many to a submit, and leaves all outputs in y.bin.
 EACH_SHAPE = """
@@ -180,3 +183,19 @@ def test_windows_scratch_lengths_and_args_follow_the_size(tmp_path):
     buckets = plan_range(tmp_path, Capabilities(max_binding_bytes=4096))
     assert max(len(points[0].program.steps) for _, _, points in buckets) > 4
     assert_right_at_each_buckets_ends(tmp_path / "out", buckets)
+
+
+def test_softmax_for_every_length_up_to_4096(tmp_path):
+    shutil.copytree(ROOT / "kernels", tmp_path / "kernels")
+    dims = {"heads": {"min": 1, "max": 32}, "n": {"min": 1, "max": 4096}}
+    (tmp_path / "cases").mkdir()
+    case = {"name": "decode", "dims": dims, "inputs": {"x": tensor(shape=["heads", "n"])}}
+    (tmp_path / "cases/softmax.json").write_text(json.dumps({"cases": [case]}))
+    ship_range(tmp_path / "out", plan_range(tmp_path, open_device("", BASELINE, "dawn").info.capabilities))
+    assert len(list(tmp_path.glob("out/shaders/*"))) <= 32
+    made, pairs = run_each(tmp_path / "out", "Softmax", [[32 if n % 97 == 0 else 1 + n % 3, n] for n in range(1, 4097)])
+    assert made["createComputePipelineAsync"] <= 32
+    kernel = library().find("Softmax")
+    for x, y in pairs:
+        problem = problem_of(kernel, {"x": x}, {})
+        assert not kernel.check(problem, {"y": y}, kernel.reference(problem, {"x": x})).fault, x.shape
