@@ -2,7 +2,7 @@
 const charts = JSON.parse(document.getElementById("chart-data").textContent);
 // These read on a light and on a dark page.
 const [BLUE, GREY, GRID] = ["#3d7fe6", "#8a94a6", "#8a94a640"];
-const BYTES = { type: "log", exponentformat: "SI", ticksuffix: "B" };
+const BYTES = { type: "log", dtick: 1, exponentformat: "SI", ticksuffix: "B" };
 
 // Plotly reads labels as markup, and users' names are plain text.
 const asText = (name) => name.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
