@@ -25,7 +25,9 @@ from wgslbench.spec.listing import list_cases
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 BASELINE = frozenset({"subgroups", "f16", "limits"})
-LARGE_GPU = Capabilities(True, True, 1024, 48 * 2**10, 65535, 64, 2**31 - 4, 2**32 - 2**21)
+LARGE_GPU = Capabilities(
+    True, True, 1024, 48 * 2**10, 65535, 64, 2**31 - 4, 2**32 - 2**21, max_workgroup_size=(1024, 1024, 64)
+)
 
 
 @cache
