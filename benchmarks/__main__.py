@@ -4,10 +4,10 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks import edit_loop, onnx_models, onnx_ops, repeatability, runtimes, search, speed
+from benchmarks import edit_loop, mutants, onnx_models, onnx_ops, repeatability, runtimes, search, sizes, speed
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
-# Each takes an empty folder and gives Markdown.
+# Each takes an empty folder and gives Markdown. Those up to `gate` need the GPU.
 SECTIONS: dict[str, Callable[[Path], str]] = {
     "main": speed.main_suite,
     "models": speed.models,
@@ -15,16 +15,20 @@ SECTIONS: dict[str, Callable[[Path], str]] = {
     "unfriendly": speed.unfriendly_data,
     "repeatability": repeatability.measure_twice,
     "dawn": runtimes.dawn_against_wgpu,
+    "general-shaders": sizes.general_shaders,
     "search": search.matmul,
     "gate": repeatability.gate,
     "library-call": runtimes.library_call,
+    "new-lengths": sizes.new_lengths,
+    "large-tensors": sizes.large_tensors,
+    "mutants": mutants.shipped,
     "edit-loop": edit_loop.edits,
     "many-cases": edit_loop.many_cases,
     "memory": edit_loop.memory,
     "onnx-ops": onnx_ops.node_cases_met,
     "onnx-models": onnx_models.imported_models,
 }
-ON_THE_GPU = ["main", "models", "new-shapes", "unfriendly", "repeatability", "dawn", "search", "gate"]
+ON_THE_GPU = list(SECTIONS)[: list(SECTIONS).index("gate") + 1]
 
 
 def main() -> None:
