@@ -115,6 +115,7 @@ def test_subgroups_are_needed_only_for_the_built_in_functions():
     built_in = own.partition("} ")[2]
     assert wgsl.for_browsers(own) == own
     assert wgsl.for_browsers(wgsl.for_browsers(built_in)) == "enable subgroups; " + built_in
+    assert wgsl.for_wgpu("diagnostic(off, subgroup_uniformity);" + built_in) == built_in
     assert wgsl.for_wgpu("enable subgroups,\n f16;" + built_in).split() == ("enable f16; " + built_in).split()
 
 

@@ -31,6 +31,9 @@ def _rewritten(item: Declaration) -> str:
         # wgpu has subgroups, and rejects their directive.
         others = ", ".join(word for word in words if word != "subgroups")
         return f"enable {others};" * bool(others) + "\n" * item.text.count("\n")
+    if isinstance(item.head, tree.Directive) and "subgroup_uniformity" in item.text:
+        # Chrome's rule, about which wgpu prints an error each time.
+        return "\n" * item.text.count("\n")
     if not item.words.isdisjoint(("for", "while", "loop")):
         # In a loop, wgpu lets a variable without an initialiser keep its value from the turn before.
         return _UNINITIALISED.sub(lambda found: f"{found[1]} = {' '.join(found[2].split())}();", item.text)
