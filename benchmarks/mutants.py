@@ -31,9 +31,9 @@ from wgslbench.spec.cases import Case, resolve
 from wgslbench.spec.data import expected_outputs, input_blocks
 from wgslbench.spec.listing import list_cases
 
-from benchmarks.mutations import Mutation, mutate, mutations
+from benchmarks.mutations import PROBE, Mutation, mutate, mutations
 
-MAX_CASE_BYTES = 4 * 2**20
+MAX_CASE_BYTES = 8 * 2**20
 TIMEOUT_S = 45
 ENDLESS = "it never ends"
 LOCATED, WRONG, HARMLESS, MISSED = "Caught with a line", "Caught by its answer alone", "Harmless", "Missed"
@@ -117,6 +117,9 @@ class _Runner:
         results = dict(self._results(mutation, trials))
         if best := next((result for result in (LOCATED, WRONG, MISSED) if result in results), None):
             return best, results[best]
+        probed = (self._run(_fault, trial, mutate(trial.program, mutation, PROBE)) for trial in trials)
+        if mutation.is_barrier and not any(probed):
+            return MISSED, "no case reaches it"
         seen = "no two threads meet across it" if mutation.is_barrier else "no store strays or races"
         return HARMLESS, f"in {len(trials)} of its {len(possible)} programs, {seen}, and the answer is right"
 

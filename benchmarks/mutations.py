@@ -10,6 +10,8 @@ from wgslbench.wgsl import tree, uses
 
 _BARRIER = re.compile(r"\b(workgroup|storage)Barrier\(\);")
 _ADMITTING, _EXCLUDING = re.compile(r"(?<=\s)<=?(?=\s)"), re.compile(r"(?<=\s)>=?(?=\s)")
+# In place of a barrier, this fails wherever it is reached.
+PROBE = "{ var probe = array(0); let past = probe[0] + 1; probe[past] = 1; }"
 _LOOSER = {"<": "<=", "<=": "<= 1 +", ">=": ">", ">": "> 1 +"}
 
 
@@ -35,12 +37,12 @@ def mutations(program: Program) -> set[Mutation]:
     return {mutation for step in program.steps for mutation, _, _ in _places(step)}
 
 
-def mutate(program: Program, mutation: Mutation) -> Program:
+def mutate(program: Program, mutation: Mutation, barrier: str = "") -> Program:
     steps = []
     for step in program.steps:
         lines = step.shader.code.split("\n")
         for index, found in {index: found for other, index, found in _places(step) if other == mutation}.items():
-            lines[index] = found.string[: found.start()] + _LOOSER.get(found[0], "") + found.string[found.end() :]
+            lines[index] = found.string[: found.start()] + _LOOSER.get(found[0], barrier) + found.string[found.end() :]
         steps.append(replace(step, shader=replace(step.shader, code="\n".join(lines))))
     return replace(program, steps=tuple(steps))
 
