@@ -19,6 +19,8 @@ THIN_LENGTHS = range(1000, 2049)
 LEAST_BYTES_PER_THREAD = 9
 # and 16 do from this many bytes on, or if they store float16 one by one.
 LONG_ROW_BYTES = 320
+# Fewer elements take less time than it does to start their workgroup.
+LEAST_WORKGROUP_ELEMENTS = 768
 # A ragged float16 row shares a word with each neighbour. Up to these lengths, in a large tensor and in a small one,
 # those atomics cost more than storing float16 one by one.
 MAX_HALVES_LENGTH, MAX_HALVES_LENGTH_IF_SMALL = 128, 1024
@@ -97,8 +99,7 @@ def _whole_contiguous(rows: Rows, device: Capabilities, point: Point) -> Layout:
     if nominal.count > profile.cores:
         # Several small workgroups on a core overlap their loads and stores: take the least that hold their rows.
         most_threads = clamp(power_above(nominal.positions(vector) / _most_items(vector)), 256, 512)
-    # Starting a workgroup takes as long as a few hundred elements do, so one of short rows is larger.
-    least_threads = 128 if per_row * vector >= WARP else 256
+    least_threads = 128 if 128 * nominal.length >= LEAST_WORKGROUP_ELEMENTS * per_row else 256
     return _held(rows, workgroup_size(point, device, clamp(per_row, least_threads, most_threads)), vector, 1, per_row)
 
 
