@@ -1,17 +1,14 @@
 """The element types, and how each lies in a device's buffer."""
 
+import importlib
 import math
 from dataclasses import dataclass
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-# Like NumPy's, but they also know the types that ml_dtypes adds.
-float_info: Any = ml_dtypes.finfo
-_integer_info: Any = ml_dtypes.iinfo
 
 FLOATS = ("float32", "float16")
 NUMBERS = (*FLOATS, "int32", "uint32", "int16", "int8", "uint8")
@@ -22,10 +19,32 @@ NARROWED = {"int64": "int32", "uint64": "uint32"}
 DTYPES = (*NUMBERS, "uint16", "bool", "bfloat16", *NIBBLES, *NARROWED)
 
 
+def _library_of(dtype: object) -> Any:
+    """Importing ml_dtypes teaches NumPy its types. That takes half a second, so it waits until one of them turns up."""
+    return importlib.import_module("ml_dtypes") if str(dtype) in ("bfloat16", *NIBBLES) else np
+
+
+def numpy_type(dtype: str) -> np.dtype[Any]:
+    _library_of(dtype)
+    return np.dtype(dtype)
+
+
+def float_info(dtype: Any) -> Any:
+    return _library_of(dtype).finfo(dtype)
+
+
 @dataclass(frozen=True)
 class TensorType:
+    """Wherever one exists, NumPy knows its `dtype` by name."""
+
     shape: tuple[int, ...]
     dtype: str
+
+    def __post_init__(self) -> None:
+        _library_of(self.dtype)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TensorType, (self.shape, self.dtype)
 
     @property
     def size(self) -> int:
@@ -53,7 +72,10 @@ def is_float(dtype: str) -> bool:
 
 def whole_range(dtype: str) -> tuple[int, int]:
     """The least and the greatest value of a type that is no float."""
-    return (0, 1) if dtype == "bool" else (int(_integer_info(dtype).min), int(_integer_info(dtype).max))
+    if dtype == "bool":
+        return 0, 1
+    info = _library_of(dtype).iinfo(dtype)
+    return int(info.min), int(info.max)
 
 
 def to_bytes(array: Array) -> Array:

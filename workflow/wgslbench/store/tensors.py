@@ -4,12 +4,14 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wgslbench.errors import UserError
+from wgslbench.kernel.dtypes import numpy_type
 from wgslbench.kernel.op import Array, Tensors, TensorType
 from wgslbench.store.files import atomic
 
@@ -76,8 +78,8 @@ def _field(name: str, dtype: str, nullable: bool) -> pa.Field:
     return pa.field(name, pa.from_numpy_dtype(_AS_BITS.get(dtype, dtype)), nullable, metadata)
 
 
-def _dtype(field: pa.Field) -> str:
-    return str(field.metadata[b"dtype"].decode() if field.metadata else np.dtype(field.type.to_pandas_dtype()))
+def _dtype(field: pa.Field) -> np.dtype[Any]:
+    return numpy_type(field.metadata[b"dtype"].decode()) if field.metadata else np.dtype(field.type.to_pandas_dtype())
 
 
 def _open(path: Path) -> pq.ParquetFile:
