@@ -236,7 +236,7 @@ def test_chromes_compiler_is_asked_later_if_it_is_absent_and_nothing_is_timed_ag
         assert 'id="unchecked"' in project.read("reports/smoke.html")
     times = project.sql("SELECT measured_at FROM history WHERE time_us IS NOT NULL")
     output = project.run(expect=1).output
-    assert "kernels/double/double.wgsl:12: Chrome's compiler refuses it" in output
+    assert "kernels/double/double.wgsl:12: Chrome's compiler (Dawn) refuses it" in output
     assert "Not checked" not in output
     assert project.statuses() == {"seeded": "error", "stored": "error", "top": "pass"}
     assert project.sql("SELECT measured_at FROM history WHERE time_us IS NOT NULL") == times

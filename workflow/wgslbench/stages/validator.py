@@ -46,7 +46,7 @@ class Validator:
             except DawnUnavailable:
                 return None
             refusals = {
-                plan: f"{program.origin(refusal.step, refusal.line)}: Chrome's compiler refuses it: {refusal.message}"
+                plan: f"{program.origin(refusal.step, refusal.line)}: {refusal.message}"
                 for (plan, program), refusal in zip(programs.items(), verdicts, strict=True)
                 if refusal
             }
