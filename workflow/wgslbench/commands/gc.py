@@ -8,6 +8,7 @@ from wgslbench.store.files import PARTIAL_SUFFIX
 
 _REBUILDABLE = (
     "baselines",
+    "debug",
     *blobs.FOLDERS,
     *(f"cache/{stage}" for stage in ("contract", "buckets", "plans", "inputs", "reference", "dawn")),
 )
