@@ -49,59 +49,50 @@ def best_gather(axes: Axes, profile: Profile) -> Choice:
 
 
 def tile_counts(tiling: Tiling) -> dict[str, float]:
-    box, axes, threads, lanes = tiling.box, tiling.box.axes, tiling.threads, tiling.profile.lanes
+    box, threads, lanes = tiling.box, tiling.threads, tiling.profile.lanes
     workgroups = math.prod(box.grid.values()) / tiling.profile.cores
-    loads = workgroups * ceil_div(tiling.loads, lanes)
     stores = workgroups * ceil_div(tiling.tasks, lanes) * tiling.bundle
-    spanned = sum(tiling.extents[axis] > 1 for axis in box.in_y.run_axes) - 1
-    shares_words = tiling.bundle > 1 and not tiling.is_ragged
-    edges = axes.size / math.prod(axes.extents[axis] for axis in box.in_y.run_axes) / tiling.profile.cores
-    fills_sectors = (
-        max(box.alignment(box.in_y, tiling.unit * 8), tiling.unit) * axes.itemsize >= tiling.profile.sector_bytes
-    )
+    further_axes = sum(tiling.extents[axis] > 1 for axis in box.in_y.run_axes[1:])
+    per_thread = ceil_div(tiling.tasks, threads) * tiling.bundle * tiling.width
+    seams = box.in_y.rows * tiling.unit // tiling.width * tiling.is_ragged
     return {
-        "warp": workgroups * threads / lanes,
-        "load": loads,
-        "shifted_load": loads * (tiling.x_alignment < tiling.load_width),
-        "x_row": workgroups * tiling.count(box.in_x.row_axes),
-        "store": stores,
-        "element": stores * tiling.width / (tiling.bundle if shares_words else 1),
-        "division": stores * tiling.width * max(spanned, 0),
-        "y_row": workgroups * box.in_y.rows,
-        "part_sector": workgroups * box.in_y.rows * (not fills_sectors),
-        "seam": edges * tiling.unit * tiling.is_ragged,
-        "serial_element": ceil_div(tiling.tasks, threads) * tiling.bundle * tiling.width,
-        "serial_division": ceil_div(tiling.tasks, threads) * tiling.bundle * tiling.width * max(spanned, 0),
-        "serial_seam": tiling.is_ragged * tiling.width * ceil_div(box.in_y.rows * tiling.unit // tiling.width, threads),
         "tile": 1,
+        "warp": workgroups * threads / lanes,
+        "shifted_load": workgroups * ceil_div(tiling.loads, lanes) * (tiling.x_alignment < tiling.load_width),
+        "store": stores,
+        "ragged_store": stores * tiling.is_ragged,
+        "element": stores * tiling.width / (1 if tiling.is_ragged else tiling.bundle),
+        "division": stores * tiling.width * further_axes,
+        "y_row": workgroups * box.in_y.rows,
+        "serial_element": per_thread,
+        "serial_division": per_thread * further_axes,
+        "serial_seam": ceil_div(seams, threads) * tiling.width,
     }
 
 
 def gather_counts(axes: Axes, width: int, profile: Profile) -> dict[str, float]:
-    loads = axes.size / profile.lanes / profile.cores
-    warp, workgroup = profile.lanes * width, GATHER_THREADS * width
+    per_core, line = axes.size / profile.cores, axes.width(profile.cache_line_bytes)
+    loads, block = per_core / profile.lanes, GATHER_THREADS * width
     return {
-        "element": loads,
-        "packed_element": loads * (axes.per_word > 1),
-        "division": loads / width * axes.rank,
+        "store": loads / width,
         "carry": loads * axes.rank * (axes.extents[0] < width),
-        "cache_line": loads * min(profile.lanes, _blocks_in_x(axes, warp, profile.cache_line_bytes)),
-        "sector": axes.size / workgroup / profile.cores * _blocks_in_x(axes, workgroup, profile.sector_bytes),
+        "cache_line": loads * min(profile.lanes, _lines_in_x(axes, profile.lanes * width, line)),
+        "excess_line": per_core * (_lines_in_x(axes, block, line) / block - 1 / line),
         "serial_element": width,
     }
 
 
-def _blocks_in_x(axes: Axes, count: int, block_bytes: int) -> float:
-    """About how many aligned blocks of x hold `count` neighbouring elements of y."""
-    block, x_strides, y_strides = axes.width(block_bytes), axes.x_strides, axes.y_strides
+def _lines_in_x(axes: Axes, count: int, line: int) -> float:
+    """About how many cache lines of x, of `line` elements each, hold `count` neighbouring elements of y."""
+    x_strides, y_strides = axes.x_strides, axes.y_strides
     clusters, span = 1.0, 1.0
     for axis in axes.x_order:
         extent = min(max(count / y_strides[axis], 1), axes.extents[axis])
-        if x_strides[axis] < span + block:
+        if x_strides[axis] < span + line:
             span += (extent - 1) * x_strides[axis]
         else:
             clusters *= extent
-    return clusters * (1 + (span - 1) / block)
+    return clusters * (1 + (span - 1) / line)
 
 
 def _weighed(counts: dict[str, float], weights: dict[str, float]) -> float:
