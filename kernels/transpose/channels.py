@@ -9,7 +9,7 @@ from .axes import WORD_BYTES, Axes, choose_vector_bytes
 # A thread holds a vector of each channel in registers.
 MAX_CHANNELS = 16
 # The interleaved bytes for a thread to take. With more, a warp's loads spread over too many cache lines.
-THREAD_BYTES = 48
+THREAD_BYTES = 32
 
 
 def channel_axes(axes: Axes) -> tuple[int, int] | None:
@@ -26,6 +26,15 @@ def channel_axes(axes: Axes) -> tuple[int, int] | None:
         and axes.alignment([pixels], axes.per_word) == axes.per_word
     ]
     return min(legal, key=lambda way: axes.extents[way[0]], default=None)
+
+
+def suits_channels(problem: Problem, device: Capabilities) -> bool:
+    """Few enough channels, and planes long enough for a warp to move whole cache lines."""
+    axes = Axes.of(problem).nominal()
+    if not (found := channel_axes(axes)):
+        return False
+    pixel_bytes, plane_bytes = (axes.extents[axis] * axes.itemsize for axis in found)
+    return pixel_bytes <= THREAD_BYTES and plane_bytes >= device.profile.cache_line_bytes
 
 
 def plan_channels(problem: Problem, device: Capabilities, point: Point) -> Plan:

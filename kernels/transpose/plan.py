@@ -4,8 +4,11 @@ from ..common.halves import with_halves
 from ..common.sizes import VECTOR_BYTES, choose_count, copy_vector, workgroup_size
 from . import costs
 from .axes import WORD_BYTES, Axes, choose_vector_bytes
-from .channels import channel_axes, plan_channels
+from .channels import channel_axes, plan_channels, suits_channels
 from .tile import plan_tile
+
+# The estimates of cost are seldom further off than this.
+MAX_PROMISING_RATIO = 2
 
 TUNABLES = {
     "WORKGROUP_SIZE": (64, 128, 256),
@@ -52,27 +55,42 @@ def _in_whole_vectors(axes: Axes) -> Axes:
     return axes.in_vectors(max(axes.alignment([0], axes.width(VECTOR_BYTES)), axes.per_word))
 
 
+def _moves_axes(problem: Problem, device: Capabilities) -> bool:
+    return Axes.of(problem).rank > 1
+
+
 def _moves_whole_words(problem: Problem, device: Capabilities) -> bool:
     axes = Axes.of(problem)
     return axes.rank == 1 or (axes.keeps_innermost and axes.itemsize == WORD_BYTES)
 
 
 def _has_long_runs(problem: Problem, device: Capabilities) -> bool:
+    """Runs that are aligned only to words are faster gathered, since that stores whole vectors."""
     axes = Axes.of(problem).nominal()
-    return axes.rank == 1 or (
-        axes.extents[0] * axes.itemsize >= device.profile.sector_bytes
-        and _in_whole_vectors(axes).itemsize == VECTOR_BYTES
-    )
+    is_long = axes.extents[0] * axes.itemsize >= device.profile.sector_bytes
+    return axes.rank == 1 or (is_long and _in_whole_vectors(axes).itemsize > WORD_BYTES)
 
 
-def _gathers_cheaply(problem: Problem, device: Capabilities) -> bool:
+def _gather_over_tile(problem: Problem, device: Capabilities) -> float:
+    """The ratio of their estimated costs."""
     axes = Axes.of(problem).nominal()
-    return axes.rank == 1 or costs.best_gather(axes, device.profile).cost <= costs.best_tile(axes, device.profile).cost
+    return costs.best_gather(axes, device.profile).cost / costs.best_tile(axes, device.profile).cost
 
 
 ROUTES = [
     Route("runs", plan_runs, eligible=_moves_whole_words, preferred=_has_long_runs),
-    Route("channels", plan_channels, eligible=lambda problem, device: channel_axes(Axes.of(problem)) is not None),
-    Route("gather", plan_gather, preferred=_gathers_cheaply),
-    Route("tile", plan_tile, eligible=lambda problem, device: Axes.of(problem).rank > 1),
+    Route(
+        "channels",
+        plan_channels,
+        eligible=lambda problem, device: channel_axes(Axes.of(problem)) is not None,
+        preferred=suits_channels,
+    ),
+    Route(
+        "gather",
+        plan_gather,
+        eligible=_moves_axes,
+        preferred=lambda problem, device: _gather_over_tile(problem, device) <= 1,
+        promising=lambda problem, device: _gather_over_tile(problem, device) <= MAX_PROMISING_RATIO,
+    ),
+    Route("tile", plan_tile, eligible=_moves_axes),
 ]
