@@ -16,8 +16,8 @@ from .tiling import Tiling
 
 GATHER_THREADS = 256
 TILE_SIZES = (2048, 4096, 8192)
-# The estimates are rough, so another tile must promise this much less than the usual one, which suits plain matrices.
-USUAL_TILE_DISCOUNT = 0.9
+# The estimates are rough, so on a plain matrix another tile must promise this much less than the usual one.
+USUAL_TILE_DISCOUNT = 0.8
 
 
 class Choice(NamedTuple):
@@ -36,9 +36,10 @@ def best_tile(axes: Axes, profile: Profile) -> Choice:
     choices = []
     for tile_bytes in TILE_SIZES:
         box = Box.around(axes, tile_bytes, profile)
+        is_matrix = len(box.in_x.run_axes) == len(box.in_y.run_axes) == 1
         for vector_bytes in VECTOR_SIZES:
             cost = _weighed(tile_counts(Tiling.of(box, vector_bytes, profile)), profile.tile_costs)
-            is_usual = (tile_bytes, vector_bytes) == (usual, VECTOR_SIZES[0])
+            is_usual = is_matrix and (tile_bytes, vector_bytes) == (usual, VECTOR_SIZES[0])
             choices.append(Choice(cost * (USUAL_TILE_DISCOUNT if is_usual else 1), vector_bytes, tile_bytes))
     return min(choices, key=lambda choice: choice.cost)
 
