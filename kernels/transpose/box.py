@@ -86,9 +86,8 @@ class Box:
         """A run goes on into the next axis where the box holds an axis whole. Rows are in the other side's order."""
         count = next((place for place, axis in enumerate(order, 1) if not self.holds(axis)), len(order))
         length = math.prod(self.extents[axis] for axis in order[:count])
-        return Side(
-            order[:count], tuple(axis for axis in other_order if axis in order[count:]), length, self.size // length
-        )
+        row_axes = tuple(axis for axis in other_order if axis in order[count:])
+        return Side(order[:count], row_axes, length, self.size // length)
 
     def _is_compiled(self, axis: int) -> bool:
         """Whether the shader's constants may follow this axis's extent."""

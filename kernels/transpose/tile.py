@@ -9,6 +9,7 @@ from ..common.sizes import choose_count, workgroup_size
 from . import costs
 from .axes import Axes, ByAxis, choose_vector_bytes, dense_strides
 from .box import Box
+from .padding import pad_every
 from .tiling import Tiling
 
 MAX_TILE_BYTES = 2**16
@@ -43,7 +44,7 @@ def plan_tile(problem: Problem, device: Capabilities, point: Point) -> Plan:
         "EDGE_AXIS": tiling.edge_axis,
         "THREADS_PER_ROW": tiling.threads_per_row,
         "BUNDLE": tiling.bundle,
-        "PAD_EVERY": tiling.pad_every(),
+        "PAD_EVERY": pad_every(tiling),
     }
     scale = axes.itemsize // problem.inputs["x"].itemsize
     reach = {"y": _reach(tiling, axes.y_strides, scale)}

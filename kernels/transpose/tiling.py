@@ -1,20 +1,20 @@
 """How a workgroup's threads move a box through the tile. tile.wgsl explains the terms."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from wgslbench.kernel import Profile, ceil_div
 
 from ..common.sizes import VECTOR_BYTES, clamp, power_above, power_below
-from .axes import WORD_BYTES, ByAxis, dense_strides
+from .axes import WORD_BYTES, ByAxis
 from .box import Box
 
 # With fewer rows in y than this, there are too few to lay threads side by side in several.
 FEW_ROWS = 4
-# Padding adds at most an eighth to the tile.
-MIN_PAD_EVERY = 8
+# A second turn for some threads is cheaper than twice the threads, up to this many tasks for each.
+MAX_OVERLOAD = 1.25
+MIN_THREADS, MAX_THREADS = 64, 256
 
 
 @dataclass(frozen=True)
@@ -111,44 +111,5 @@ class Tiling:
 
     @property
     def threads(self) -> int:
-        """For about two stores each."""
-        return clamp(power_above(self.tasks / (1 if self.bundle > 1 else 2) / 1.25), 64, 256)
-
-    def pad_every(self) -> int:
-        """The spacing of the tile's padding at which the first warp's reads meet in the fewest banks."""
-        banks, per_row = self.profile.lanes, self.threads_per_row
-        reads = [
-            {
-                self._word(task // per_row % self.bundles * self.bundle, number * self.width + part)
-                for task in range(banks)
-                for number in [task // (per_row * self.bundles) * per_row + task % per_row]
-            }
-            for part in (0, self.width // 2 + 1)
-        ]
-
-        def cost(every: int) -> float:
-            # In turns of the memory. Dividing takes a little time, and more unless it is a shift.
-            division = 0 if every == self.loads else 0.5 if every.bit_count() == 1 else 1.5
-            in_bank = [Counter((word + word // 4 // every * 4) % banks for word in words) for words in reads]
-            return division + sum(max(counts.values()) for counts in in_bank)
-
-        spacings = {unit << shift for unit in (1, self.row_vectors) for shift in range(9)}
-        return min(
-            [self.loads, *sorted((n for n in spacings if MIN_PAD_EVERY <= n < self.loads), reverse=True)], key=cost
-        )
-
-    @cached_property
-    def _tile_strides(self) -> ByAxis:
-        rows, columns = (dense_strides(self.extents, axes) for axes in (self.box.in_x.row_axes, self.box.in_x.run_axes))
-        return tuple(
-            row * self.row_vectors * self.load_width + column for row, column in zip(rows, columns, strict=True)
-        )
-
-    def _word(self, y_row: int, place: int) -> int:
-        """Where an element lies in the tile, without the padding."""
-        offset = 0
-        for number, axes in ((y_row, self.box.in_y.row_axes), (place, self.box.in_y.run_axes)):
-            for axis in axes:
-                number, coordinate = divmod(number, self.extents[axis])
-                offset += coordinate * self._tile_strides[axis]
-        return offset // self.box.axes.per_word
+        """For a bundle each, or else two stores."""
+        return clamp(power_above(self.tasks / (1 if self.bundle > 1 else 2) / MAX_OVERLOAD), MIN_THREADS, MAX_THREADS)
