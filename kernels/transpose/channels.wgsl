@@ -2,8 +2,9 @@
 // A thread takes WIDTH neighbouring pixels, and rearranges them in registers. Interleaved, they are CHANNELS vectors in
 // a row. Otherwise they are one vector in each plane.
 //
-// The axes count such groups of pixels, and leave out the channels. The strides of the planar tensor count its vectors,
-// and `sizes.plane_stride` is its stride along the channels.
+// The axes count such groups of pixels, and the channels' axis has an extent of 1. The strides of the planar tensor count
+// its vectors, and `sizes.plane_stride` is its stride along the channels.
+// From channels.py: CHANNELS, and the sizes ELEMENT_BYTES and VECTOR_BYTES.
 
 # from "common/buffers.wgsl" import input, output with context
 # include "common/grid.wgsl"

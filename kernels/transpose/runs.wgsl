@@ -1,5 +1,5 @@
 // The innermost axis stays in place, so whole vectors move from one address to another.
-// The axes count vectors here, not elements.
+// The axes count vectors here, not elements. A thread moves ITEMS of them, of VECTOR_BYTES each.
 
 # from "common/buffers.wgsl" import input, output with context
 # include "common/grid.wgsl"

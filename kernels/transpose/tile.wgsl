@@ -5,8 +5,8 @@
 // may end in the next box, so the tile also holds a halo of that box. Where the axis itself ends inside a unit, the
 // rest of the unit lies far off in x. Such a unit is a seam, and is gathered from x.
 //
-//   a row of y   |    box 0     |    box 1     | box 2 |  the next row ...
-//   its units      | 0 | 0 | 0 | 0 | 1 | 1 | 1 | 2 | seam |
+//   elements of y      |     box 0     |     box 1     |  box 2  | the axis begins again ...
+//   units, by owner      | 0 | 0 | 0 | 0 | 1 | 1 | 1 | 1 | 2 | seam |
 //
 // From tile.py, besides what the includes need:
 //   X_ALIGNMENT      the elements, up to LOAD_WIDTH, at whose multiples all rows in x begin
@@ -43,6 +43,7 @@ const TASKS = BUNDLES * RUN_VECTORS;
 const PADS = (TILE_VECTORS - 1u) / PAD_EVERY;
 var<workgroup> tile: array<vec4<u32>, TILE_VECTORS + PADS>;
 
+// Where a vector lies in the tile.
 fn padded(vector: u32) -> u32 {
     return vector + select(vector / PAD_EVERY, 0u, PADS == 0u);
 }
@@ -55,7 +56,7 @@ fn load_from(first: u32) -> vec4<u32> {
     if X_ALIGNMENT == LOAD_WIDTH {
         return low;
     }
-    // Shift two vectors down: by two words, by one, and by part of one.
+    // Shift two vectors down: by two words, by one, and by part of one. A shift by 32 bits takes two steps.
     var high = load_x_vector(min(first / LOAD_WIDTH + 1u, last));
     if first / PER_WORD % 4u >= 2u {
         low = vec4(low.zw, high.xy);
@@ -130,7 +131,9 @@ fn store_bundle(corner: ByAxis, bundle: u32, number: u32) {
     @unroll for (var member = 0u; member < BUNDLE; member++) {
         let row = bundle * BUNDLE + member;
         let run = run_of(corner, row);
-        let place = select(0u, (0u - run.start) % UNIT, IS_RAGGED) + number * STORE_WIDTH;
+        // The elements before the first unit are the previous box's to store.
+        let skipped = select(0u, (0u - run.start) % UNIT, IS_RAGGED);
+        let place = skipped + number * STORE_WIDTH;
         let unit_start = place - number % UNIT_VECTORS * STORE_WIDTH;
         vectors[member] = tile_vector(min(row, Y_ROWS.count - 1u), min(place, Y_RUN.count - STORE_WIDTH));
         indices[member] = (run.start + place) / STORE_WIDTH;
@@ -159,6 +162,7 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
             loaded[item] = load_from(offset_of(corner, x_strides()) + row + vector % ROW_VECTORS * LOAD_WIDTH);
         }
     }
+    // Only the boxes at the axis's end have seams.
     if IS_RAGGED && corner[EDGE_AXIS] + Y_RUN.extents[EDGE_AXIS] >= extents()[EDGE_AXIS] {
         store_seams(corner, thread);
     }
