@@ -11,10 +11,11 @@ from wgslbench.kernel.check import judge
 from wgslbench.kernel.dtypes import from_bytes
 from wgslbench.spec.cases import resolve_at
 from wgslbench.spec.data import expected_outputs, input_arrays
+from wgslbench.spec.listing import list_cases
 from wgslbench.stages.values import to_json
 
 from tests.own_op import OwnOp, tensor
-from tests.ranges.rows import plan_range, rows_op, ship_range, write_case
+from tests.ranges.rows import plan_listed, plan_range, rows_op, ship_range, write_case
 from tests.runtimes.exports import run_script
 from tests.support import BASELINE, ROOT, library, problem_of
 
@@ -199,3 +200,11 @@ def test_softmax_for_every_length_up_to_4096(tmp_path):
     for x, y in pairs:
         problem = problem_of(kernel, {"x": x}, {})
         assert not kernel.check(problem, {"y": y}, kernel.reference(problem, {"x": x})).fault, x.shape
+
+
+@pytest.mark.parametrize(
+    "listed", [case for case in list_cases(ROOT).cases if case.spec.dims], ids=lambda case: case.folder
+)
+def test_each_shipped_range_is_right_in_dawn(tmp_path, listed):
+    device = open_device("", BASELINE, "dawn").info.capabilities
+    assert_right_at_each_buckets_ends(tmp_path, plan_listed(library().kernels[listed.folder], listed, device))
