@@ -4,8 +4,8 @@ from typing import Any
 import numpy as np
 from wgslbench.kernel import Problem, Tensors, Verdict, compare
 
+from . import flat_targets
 from .check import check as strict_check
-from .reference import flat_targets
 
 TORCH_NAMES = {"mul": "prod", "max": "amax", "min": "amin", "mean": "mean"}
 # float16's rounding error over float32's.

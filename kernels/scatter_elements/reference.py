@@ -1,15 +1,9 @@
 import numpy as np
 from wgslbench.kernel import Array, Problem, Tensors
 
+from . import flat_targets
+
 UFUNCS: dict[str, np.ufunc] = {"add": np.add, "mean": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
-
-
-def flat_targets(problem: Problem, indices: Array) -> Array:
-    """The flat position in `data` of each update."""
-    shape, axis = problem.inputs["data"].shape, problem.axis("data")
-    coordinates: list[Array] = list(np.indices(indices.shape, sparse=True))
-    coordinates[axis] = indices
-    return np.asarray(np.ravel_multi_index(tuple(coordinates), shape, mode="wrap")).reshape(-1)
 
 
 def _reduced(ufunc: np.ufunc, start: Array, targets: Array, terms: Array) -> Array:
