@@ -1,4 +1,4 @@
-"""Plan atomic.wgsl, which keeps the states in device memory."""
+"""Plan atomic.wgsl, which keeps the states in device memory, and the copy that it works on."""
 
 from wgslbench.kernel import (
     WINDOW_SLACK_BYTES,
@@ -12,85 +12,94 @@ from wgslbench.kernel import (
     padded,
 )
 
-from ..common.sizes import THREADS_TO_FILL, clamp, power_below, workgroup_size
-from .costs import BYTES_PER_US, DISPATCH_US
-from .geometry import Scatter, pair_distances, strides
+from ..common.sizes import VECTOR_BYTES, clamp, copy_vector, power_below, workgroup_size
+from . import merge
+from .geometry import Scatter, gathering, renumbering
 
-# For updates that each land in another sector.
-ATOMICS_PER_US = 85e3
-# An exchange waits for device memory to answer, again and again if it collides.
-EXCHANGE_US = 2.7
-SPARSE_DUTIES = ("clear", "apply", "finish")
-
-
-def slices_of(scatter: Scatter, device: Capabilities) -> list[range]:
-    """Parts of the output that are done in turn. There are none if the states and the indices each fit a binding."""
-    size, state_bytes = scatter.data.size, 4 * scatter.words
-    whole_bytes = padded(max(state_bytes * size, 4 * scatter.updates.size))
-    if not scatter.updates.size or whole_bytes <= device.max_binding_bytes:
-        return []
-    length = (device.max_binding_bytes - WINDOW_SLACK_BYTES) // state_bytes
-    return [range(start, min(start + length, size)) for start in range(0, size, length)]
+THREADS = 256
+# Successive updates that a thread may combine, and states that it clears.
+MAX_ITEMS, CLEARED_ITEMS = 8, 4
+# A scattered access moves a sector, and two passes make them. So from this many elements for each update on, they
+# cost less than two passes over all states.
+SPARSE_ELEMENTS = 16
+SPARSE_PASSES = ("clear_states", "apply_updates", "finish_output")
 
 
-def _works_in_place(scatter: Scatter, slices: list[range]) -> bool:
-    """Whether an output element is its own state."""
-    return not slices and scatter.data.itemsize == 4 and scatter.reduction in ("add", "mul")
+def copy(scatter: Scatter) -> Dispatch:
+    size, itemsize = scatter.data.size, scatter.itemsize
+    vector = copy_vector(size, itemsize) if not scatter.is_general else 4 // itemsize
+    vector = max(vector, scatter.aligned_vector(VECTOR_BYTES // itemsize, size))
+    vectors = ceil_div(size, vector)
+    reach = dict.fromkeys(("data", "output"), Reach({"block": THREADS * vector}, THREADS * vector))
+    constants = {"WORKGROUP_SIZE": THREADS, "VECTOR": vector}
+    return Dispatch("copy.wgsl", {"block": ceil_div(vectors, THREADS)}, constants, reach, sizes={"vectors": vectors})
 
 
-def _sparse_passes(scatter: Scatter, slices: list[range]) -> list[tuple[str, range | None]]:
-    """Each pass's duty and slice, if only the states that updates aim at are touched. Otherwise none."""
-    if slices:
-        return [(duty, part) for part in slices for duty in SPARSE_DUTIES]
-    return [(duty, None) for duty in SPARSE_DUTIES] if 16 * scatter.updates.size < scatter.data.size else []
+def slice_length(scatter: Scatter, device: Capabilities) -> int:
+    """The output is done in slices whose states fit a binding."""
+    return min((device.max_binding_bytes - WINDOW_SLACK_BYTES) // (4 * scatter.words), scatter.data.size)
 
 
-def cost_us(scatter: Scatter, device: Capabilities) -> float:
-    data, slices = scatter.data, slices_of(scatter, device)
-    atomics, moved = scatter.words + (scatter.native_atomic is None), 2 * data.itemsize
-    if _works_in_place(scatter, slices):
-        dispatches = 2
-    elif passes := _sparse_passes(scatter, slices):
-        dispatches = 1 + len(passes)
-        atomics += 3
-    else:
-        dispatches = 3
-        moved += 8 * scatter.words
-    reread_bytes = len(SPARSE_DUTIES) * len(slices) * (4 + data.itemsize) * scatter.updates.size
-    fixed_us = dispatches * DISPATCH_US + (0 if scatter.native_atomic else EXCHANGE_US)
-    moving_us = (moved * data.size + reread_bytes) / BYTES_PER_US
-    return fixed_us + moving_us + atomics * scatter.updates.size / ATOMICS_PER_US
+def _fits_binding(words: int, device: Capabilities) -> bool:
+    return padded(4 * words) <= device.max_binding_bytes
+
+
+def works_in_place(scatter: Scatter, device: Capabilities) -> bool:
+    """Whether an output element can be its own state."""
+    return scatter.itemsize == 4 and scatter.reduction in ("add", "mul") and _fits_binding(scatter.data.size, device)
+
+
+def is_dense(scatter: Scatter, device: Capabilities) -> bool:
+    """Whether to clear and finish all states, which needs them and the updates bound whole."""
+    is_many = SPARSE_ELEMENTS * scatter.nominal.updates.size >= scatter.nominal.data.size
+    return is_many and _fits_binding(max(scatter.words * scatter.data.size, scatter.updates.size), device)
 
 
 def plan(scatter: Scatter, device: Capabilities, point: Point) -> Plan:
-    data, updates, slices = scatter.data, scatter.updates, slices_of(scatter, device)
-    in_place = _works_in_place(scatter, slices)
-    threads = workgroup_size(point, device, 256)
-    # With one item for each thread, a workgroup's updates lie together, so they can be bound in windows.
-    items = 1 if slices else min(clamp(power_below(updates.size / THREADS_TO_FILL), 1, 8), updates.length)
+    data, updates, nominal = scatter.data, scatter.updates, scatter.nominal.updates
+    in_place, threads = works_in_place(scatter, device), workgroup_size(point, device, THREADS)
+    items = min(clamp(power_below(nominal.size / device.profile.threads_to_fill), 1, MAX_ITEMS), nominal.length)
+    if not _fits_binding(updates.size, device):
+        # Then a workgroup's updates lie together, and can be bound in windows.
+        items = 1
     batches = ceil_div(updates.length, items)
-    constants = scatter.constants() | {
+    constants = scatter.constants() | gathering(device, nominal.inner, ceil_div(nominal.length, items), threads)
+    constants |= {
         "WORKGROUP_SIZE": threads,
         "ITEMS": items,
-        "mostly_empty": not in_place and updates.size <= 2 * data.size,
-        "outer_strides": strides(scatter.outer_axes, data.length * data.inner),
-        "inner_strides": strides(scatter.inner_axes, 1),
+        "CLEARED_ITEMS": CLEARED_ITEMS,
+        "IS_MOSTLY_EMPTY": not in_place and nominal.size <= 2 * scatter.nominal.data.size,
+        "data_row_rank": len(scatter.outer_axes),
+        "data_column_rank": len(scatter.inner_axes),
     }
+    sizes = scatter.sizes() | {"rows": updates.outer, "batches": batches}
+    sizes |= renumbering("data_row", list(scatter.outer_axes)) | renumbering("data_column", list(scatter.inner_axes))
 
-    def over_updates(duty: str, part: range | None = None) -> Dispatch:
-        distances = pair_distances(device, updates.inner, batches) if duty == "apply" else []
-        grid = {"block": ceil_div(updates.count * batches, threads)}
-        own = constants | {"duty": duty, "pair_distances": distances, "slice": part}
-        reach: dict[str, Reach] = {}
-        if part:
-            reach |= dict.fromkeys(("indices", "updates"), Reach({"block": threads}, threads))
-            reach |= dict.fromkeys(("data", "output"), Reach({}, len(part), part.start))
-        return Dispatch("atomic.wgsl", grid, own, reach, {"states": "output"} if in_place else {})
+    def dispatch(entry_point: str, start: int, length: int) -> Dispatch:
+        all_threads = updates.outer * updates.inner * batches
+        if entry_point == "clear_all_states":
+            all_threads = ceil_div(length, CLEARED_ITEMS)
+        reach = dict.fromkeys(("indices", "updates"), Reach({"block": threads}, threads))
+        return Dispatch(
+            "atomic.wgsl",
+            {"block": ceil_div(all_threads, threads)},
+            constants,
+            reach | dict.fromkeys(("data", "output"), Reach({}, length, start)),
+            {"states": "output" if in_place else "partials"},
+            entry_point=entry_point,
+            label=entry_point,
+            sizes=sizes | {"slice_start": start, "slice_length": length},
+        )
 
     if in_place:
-        return Plan([scatter.sweep("copy"), over_updates("apply")])
-    if passes := _sparse_passes(scatter, slices):
-        dispatches = [scatter.sweep("copy"), *(over_updates(duty, part) for duty, part in passes)]
+        return Plan([copy(scatter), dispatch("apply_updates", 0, data.size)])
+    if is_dense(scatter, device):
+        length = data.size
+        dispatches = [dispatch(name, 0, length) for name in ("clear_all_states", "apply_updates")]
+        dispatches.append(merge.dispatch(scatter, device, chunks=1))
     else:
-        dispatches = [scatter.sweep("clear"), over_updates("apply"), scatter.sweep("finish")]
-    return Plan(dispatches, {"states": TensorType((scatter.words, len(slices[0]) if slices else data.size), "uint32")})
+        length, dispatches, start = slice_length(scatter, device), [copy(scatter)], 0
+        while start < data.size:
+            dispatches += [dispatch(name, start, min(length, data.size - start)) for name in SPARSE_PASSES]
+            start += length
+    return Plan(dispatches, {"partials": TensorType((scatter.words, length), "uint32")})

@@ -1,92 +1,113 @@
-// One pass over the updates, with the states in device memory. A thread takes ITEMS successive updates of
-// one line. Its `duty` is one of:
-//   clear   empty the states that updates aim at, which spares touching all the others
-//   apply   reduce the updates into the states
-//   finish  write the output elements that updates aim at
-// With a `slice`, the states are for those elements of the output alone, and other updates are skipped.
+// Passes over the updates, with the states in device memory:
+//   apply_updates  reduces the updates into the states
+//   clear_states   before that, empties the states that updates aim at
+//   finish_output  after it, writes those elements over a copy of `data`
+// Where updates are many, clear_all_states and merge.wgsl take the place of those two, and touch every state in order.
+//
+// The states are for sizes.slice_length elements of the output, from sizes.slice_start on. Other updates are skipped.
+// A thread takes ITEMS successive updates along the axis, and sizes.batches threads take them all.
 
-# import "common/tensor.wgsl" as tensor with context
+# from "common/buffers.wgsl" import input, output with context
 # include "common/grid.wgsl"
-{{ tensor.input("indices", 0) }}
-{{ tensor.input("updates", 1) }}
-@group(0) @binding(2) var<storage, read_write> states: array<atomic<u32>>;
-# if duty == "finish"
-{{ tensor.input("data", 3) }}
-{{ tensor.output("output", 4, shared=true) }}
-# endif
-const SLOT_COUNT = {{ "%du" % (slice | length) if slice else "OUTER * LENGTH * INNER" }};
+# include "common/workgroup.wgsl"
+# include "indices.wgsl"
 # include "reduction.wgsl"
-# include "states.wgsl"
 # include "pending.wgsl"
-# from "pending.wgsl" import parameters with context
+# include "gather.wgsl"
+# from "indices.wgsl" import renumbering
+{{ input("indices", binding=0) }}
+{{ input("updates", binding=1) }}
+{{ input("data", binding=2) }}
+{{ output("output", binding=3, shared=true) }}
+@group(0) @binding(4) var<storage, read_write> states: array<atomic<u32>>;
+{{ renumbering("data_row", data_row_rank) }}
+{{ renumbering("data_column", data_column_rank) }}
 
-const BATCHES = (COUNT + ITEMS - 1u) / ITEMS;
+# macro word_at(slot, word)
+states[({{ word }}) * sizes.slice_length + {{ slot }}]{{ "" -}}
+# endmacro
+# include "states.wgsl"
 
-# if duty == "apply"
-// Atomics on one address in device memory queue up, so threads in the same lane of other subgroups combine too.
-const SPAN = min(WORKGROUP_SIZE, 32u);
-var<workgroup> held: array<array<vec4<u32>, SPAN>, WORKGROUP_SIZE / SPAN>;
-
-fn gathered(own: Pending, thread: u32) -> Pending {
-    held[thread / SPAN][thread % SPAN] = vec4(own.state, own.slot);
-    workgroupBarrier();
-    if thread >= SPAN {
-        return Pending(select(own.slot, NOWHERE, own.slot == held[0][thread % SPAN].w), own.state);
+fn clear_state(slot: u32) {
+    @unroll for (var word = 0u; word < WORDS; word++) {
+        atomicStore(&{{ word_at("slot", "word") }}, EMPTY[word]);
     }
-    var state = own.state;
-#   for other in range(1, WORKGROUP_SIZE // 32)
-    state = select(state, combine(state, held[{{ other }}][thread].xyz), held[{{ other }}][thread].w == own.slot);
-#   endfor
-    return Pending(own.slot, state);
 }
-# endif
+
+fn state_at(slot: u32) -> State {
+    var state = EMPTY;
+    @unroll for (var word = 0u; word < WORDS; word++) {
+        state[word] = atomicLoad(&{{ word_at("slot", "word") }});
+    }
+    return state;
+}
+
+fn load_own(group: vec3<u32>, thread: u32) -> array<Pending, ITEMS> {
+    let id = cell_of(group).block * WORKGROUP_SIZE + thread;
+    let column = id % sizes.pitch;
+    let first = id / sizes.pitch % sizes.batches * ITEMS;
+    let row = id / sizes.pitch / sizes.batches;
+    let is_line = row < sizes.rows && !is_past_grid(group);
+    let origin = data_row(row) * sizes.length * sizes.inner + data_column(column);
+
+    var own = array<Pending, ITEMS>();
+    @unroll for (var item = 0u; item < ITEMS; item++) {
+        own[item] = Pending(NOWHERE, EMPTY);
+        if is_line && first + item < sizes.count {
+            let number = (row * sizes.count + first + item) * sizes.pitch + column;
+            let along = wrapped(load_indices(number));
+            let slot = origin + along * sizes.inner - sizes.slice_start;
+            let is_in_slice = along < sizes.length && slot < sizes.slice_length;
+            own[item] = Pending(select(NOWHERE, slot, is_in_slice), state_of(load_updates(number), number));
+        }
+    }
+    return own;
+}
 
 @compute @workgroup_size(WORKGROUP_SIZE)
-fn main({{ parameters() }}) {
-    if is_past_grid(group) {
-        return;
-    }
-    let id = cell_of(group).block * WORKGROUP_SIZE + thread;
-    let column = id % UPDATE_INNER;
-    let first = id / UPDATE_INNER % BATCHES * ITEMS;
-    let outer = id / (UPDATE_INNER * BATCHES);
-    let origin = {{ tensor.offset("outer", outer_strides) }} + {{ tensor.offset("column", inner_strides) }};
-
-    var slots = array({{ "NOWHERE, " * ITEMS }});
-    var own = array({{ "EMPTY, " * ITEMS }});
-# for item in range(ITEMS)
-    if outer < UPDATE_OUTER && first + {{ item }}u < COUNT {
-        let number = (outer * COUNT + first + {{ item }}u) * UPDATE_INNER + column;
-        let along = wrapped(indices_element(number));
-        slots[{{ item }}] = select(NOWHERE, origin + along * INNER, along < LENGTH);
-#   if slice
-        let in_slice = slots[{{ item }}] - {{ slice.start }}u;
-        slots[{{ item }}] = select(NOWHERE, in_slice, in_slice < SLOT_COUNT);
-#   endif
-        own[{{ item }}] = state_of(updates_element(number), number);
-    }
-# endfor
-
-    var pending = Pending(slots[0], EMPTY);
-# for item in range(ITEMS)
-    if slots[{{ item }}] != NOWHERE {
-        let slot = slots[{{ item }}];
-#   if duty == "clear"
-        set_state(slot, EMPTY);
-#   elif duty == "apply"
-        pending.state = hold_or_apply(pending, slot, own[{{ item }}]);
-#   elif slice
-        // Only the winning update is sure to lie in this window.
-        {{ "if get_state(slot).x == own[%d].x" % item if reduction == "none" }} {
-            let element = {{ slice.start }}u + slot;
-            store_output(element, vec4(finish(data_element(element), get_state(slot))));
+fn clear_states(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+    let own = load_own(group, thread);
+    @unroll for (var item = 0u; item < ITEMS; item++) {
+        if own[item].slot != NOWHERE {
+            clear_state(own[item].slot);
         }
-#   else
-        store_output(slot, vec4(finish(data_element(slot), get_state(slot))));
-#   endif
     }
-# endfor
-# if duty == "apply"
-    flush(gathered(paired_up(pending, lane, lanes), thread));
-# endif
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn clear_all_states(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+    @unroll for (var item = 0u; item < CLEARED_ITEMS; item++) {
+        let slot = (cell_of(group).block * CLEARED_ITEMS + item) * WORKGROUP_SIZE + thread;
+        if !is_past_grid(group) && slot < sizes.slice_length {
+            clear_state(slot);
+        }
+    }
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn apply_updates(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
+    let own = load_own(group.id, thread);
+    var held = own[0];
+    @unroll for (var item = 1u; item < ITEMS; item++) {
+        if own[item].slot != held.slot {
+            flush(own[item]);
+        }
+        held = joined(held, own[item].slot, own[item].state);
+    }
+    flush(gathered(paired_up(held, thread, lanes_of(group)), thread));
+}
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn finish_output(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+    let own = load_own(group, thread);
+    @unroll for (var item = 0u; item < ITEMS; item++) {
+        if own[item].slot != NOWHERE {
+            let state = state_at(own[item].slot);
+            let element = sizes.slice_start + own[item].slot;
+            // For NONE the winner writes, since only its own thread is sure to have it bound.
+            if REDUCTION != NONE || state.x == own[item].state.x {
+                store_output(element, finish(load_data(element), state));
+            }
+        }
+    }
 }

@@ -1,28 +1,62 @@
-// A workgroup applies the cards that deal.wgsl left for its tile. A TEAM of threads takes ITEMS spans at a time.
+// A workgroup applies the records that partition.wgsl left for its tile, which are one span of each chunk.
+// SPAN_THREADS threads share a span, and they take ITEMS spans at a time. With IS_ONE_STEP, that is all of them.
 
-# import "common/tensor.wgsl" as tensor with context
-# include "common/grid.wgsl"
+# from "common/buffers.wgsl" import input with context
+# include "cells.wgsl"
+# include "common/packed.wgsl"
 # include "reduction.wgsl"
 # include "tile.wgsl"
-# include "cards.wgsl"
-@group(0) @binding(0) var<storage, read> cards: array<Card>;
+# include "records.wgsl"
+@group(0) @binding(0) var<storage, read> records: array<PackedRecord>;
 @group(0) @binding(1) var<storage, read> spans: array<u32>;
-{{ tensor.input("updates", 4) if reduction == "none" }}
+@group(0) @binding(4) var<storage, read> combined: array<State>;
+{{ input("updates", binding=5) }}
 
-const TEAMS = WORKGROUP_SIZE / TEAM;
+// How far apart the chunks of a thread's spans are.
+const STRIDE = WORKGROUP_SIZE / SPAN_THREADS;
 
-fn load_spans(cell: Cell, first: u32) -> array<u32, ITEMS> {
-    var found = array<u32, ITEMS>();
-# for item in range(ITEMS)
-    if first + {{ item }}u * TEAMS < DECKS {
-        found[{{ item }}] = spans[span_index(cell, cell.segment, first + {{ item }}u * TEAMS)];
+alias Spans = array<u32, ITEMS>;
+
+fn load_spans(cell: Coordinates, first_chunk: u32) -> Spans {
+    var found = Spans();
+    @unroll for (var item = 0u; item < ITEMS; item++) {
+        if first_chunk + item * STRIDE < sizes.chunks {
+            found[item] = spans[span_index(cell, cell.segment, first_chunk + item * STRIDE)];
+        }
     }
-# endfor
     return found;
 }
 
-fn apply_card(card: Card) {
-    apply(slot_in_plane(place_on(card) % PLANES, place_on(card) / PLANES, 0u, 0u), state_on(card));
+fn apply_record(record: Record, chunk: u32) {
+    var state = state_of(record.payload, record.payload);
+    if record.is_combined {
+        state = combined[chunk * PARTITION_THREADS + record.payload];
+    }
+    apply(slot_of(record.place, 0u), state);
+}
+
+fn apply_spans(found: Spans, first_chunk: u32, thread: u32) {
+    var starts = Spans();
+    var counts = Spans();
+    var longest = 0u;
+    @unroll for (var item = 0u; item < ITEMS; item++) {
+        starts[item] = (first_chunk + item * STRIDE) * CHUNK + (found[item] & 0xffffu);
+        counts[item] = found[item] >> 16u;
+        longest = max(longest, counts[item]);
+    }
+    for (var number = thread % SPAN_THREADS; number < longest; number += SPAN_THREADS) {
+        var loaded = array<PackedRecord, ITEMS>();
+        @unroll for (var item = 0u; item < ITEMS; item++) {
+            if number < counts[item] {
+                loaded[item] = records[starts[item] + number];
+            }
+        }
+        @unroll for (var item = 0u; item < ITEMS; item++) {
+            if number < counts[item] {
+                apply_record(unpack_record(loaded[item]), first_chunk + item * STRIDE);
+            }
+        }
+    }
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
@@ -30,34 +64,26 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
     if is_past_grid(group) {
         return;
     }
-    let cell = cell_of(group);
-    var next = load_spans(cell, thread / TEAM);
-    let originals = load_originals(cell, thread);
+    let cell = coordinates_of(group);
+    let tile = tile_of(cell);
+    var chunk = thread / SPAN_THREADS;
+
+    // The loads are on their way while the states are cleared.
+    var next = load_spans(cell, chunk);
+    let originals = load_originals(tile, thread);
     clear_tile(thread);
 
-    {{ "for (var step = 0u; step < STEPS; step++)" if STEPS > 1 else "let step = 0u;" }} {
-        let first = step * ITEMS * TEAMS + thread / TEAM;
-        let current = next;
-        {{ "next = load_spans(cell, first + ITEMS * TEAMS);" if STEPS > 1 }}
-        var longest = 0u;
-# for item in range(ITEMS)
-        let start{{ item }} = deck_start(cell, first + {{ item }}u * TEAMS) + (current[{{ item }}] & 0xffffu);
-        let count{{ item }} = current[{{ item }}] >> 16u;
-        longest = max(longest, count{{ item }});
-# endfor
-        for (var number = thread % TEAM; number < longest; number += TEAM) {
-            var hand = array<Card, ITEMS>();
-# for item in range(ITEMS)
-            if number < count{{ item }} {
-                hand[{{ item }}] = cards[start{{ item }} + number];
-            }
-# endfor
-# for item in range(ITEMS)
-            if number < count{{ item }} {
-                apply_card(hand[{{ item }}]);
-            }
-# endfor
+    loop {
+        let found = next;
+        let following = chunk + ITEMS * STRIDE;
+        if !IS_ONE_STEP {
+            next = load_spans(cell, following);
         }
+        apply_spans(found, chunk_number(cell, chunk), thread);
+        if IS_ONE_STEP || following >= sizes.chunks {
+            break;
+        }
+        chunk = following;
     }
-    store_tile(cell, thread, originals);
+    store_tile(tile, thread, originals);
 }

@@ -1,84 +1,127 @@
-"""Plan owned.wgsl: lay a workgroup's threads over its tile."""
+"""Plan owned.wgsl, and merge.wgsl after it if the updates are split."""
 
 import math
 from dataclasses import replace
 
 from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, TensorType, ceil_div
 
-from ..common.sizes import CORES, choose_count, clamp, power_above, power_below, widest_vector, workgroup_size
-from .costs import MAX_PARTIALS, best_tile
-from .geometry import Scatter, pair_distances
-from .tiles import Layout, Tile, slots
+from ..common.sizes import choose_count, clamp, power_above, power_below, workgroup_size
+from . import merge
+from .costs import MAX_CHUNKS, best_tile
+from .geometry import Scatter, pairing
+from .layout import MAX_VECTOR, Layout
+from .tiles import Tile, even_segment, plane_constants, room
 
-# From this many segments on, a thread skips so many updates that it pays to mark its hits first.
-SELDOM_SEGMENTS = 24
-SUBGROUP = 32
+# From this many segments on, a thread skips so many updates that it pays to mark its hits first, in a word's bits.
+SELDOM_SEGMENTS, SELDOM_ITEMS = 24, 8
+# A workgroup loads, reduces and stores in turn. From this area down, enough share a core for the three to overlap.
+OVERLAPPING_AREA = 2048
+# On a shorter axis, random indices repeat so often that most subgroups would run both forms of a batch.
+SELDOM_REPEATS_LENGTH = 512
+# A thread's share of the updates: few where each core has a workgroup or two, so that all its threads are busy.
+VISITS_IF_FEW, VISITS_IF_MANY = 4, 16
+STATES_PER_THREAD = 8
+# From this many updates for each thread on, vectors of two or four columns save more than their registers cost.
+PAIR_VISITS, QUAD_VISITS = 8, 24
 
 
-def _vector(tile: Tile, threads: int) -> int:
-    scatter = tile.scatter
-    if scatter.data.contiguous:
-        is_wide = tile.visits >= 4 * threads or scatter.updates.length <= 4
-        return widest_vector(4 if is_wide else 1, scatter.updates.length)
-    # Across columns, single elements keep a subgroup's threads in different banks.
-    is_wide = tile.visits >= 24 * threads and (tile.chunks > 1 or tile.segments > 2)
-    return widest_vector(4 if is_wide else 1, tile.columns, *scatter.inner_axes[0])
+def can_split(scatter: Scatter, device: Capabilities) -> bool:
+    """Whether there are updates for two chunks, and a binding holds their states."""
+    return scatter.updates.length > 1 and 2 * 4 * scatter.words * scatter.data.size <= device.max_binding_bytes
+
+
+def _shrunk(tile: Tile, device: Capabilities) -> Tile:
+    """Where copying outweighs the updates, smaller tiles are worth reading those again."""
+    # A strip's short runs cost about twice as much to read.
+    area = max(OVERLAPPING_AREA // tile.scatter.words, tile.visits * (2 if tile.strips > 1 else 1))
+    if tile.count < device.profile.cores or 2 * area > tile.area:
+        return tile
+    return replace(tile, segment=even_segment(tile.scatter, tile.columns, area))
+
+
+def _vector(tile: Tile, actual: Scatter, threads: int) -> int:
+    count, visits = tile.scatter.updates.length, tile.rows * tile.visits / threads
+    if not actual.is_strided:
+        return power_above(count) if count <= MAX_VECTOR else clamp(power_below(visits), 1, MAX_VECTOR)
+    if visits >= QUAD_VISITS and (tile.chunks > 1 or tile.segments > 2):
+        wanted = MAX_VECTOR
+    else:
+        # Where no update is skipped, a word for each thread is best: it keeps a subgroup's threads in different banks.
+        wanted = 2 if visits >= PAIR_VISITS and (actual.itemsize < 4 or tile.segments > 1) else 1
+    return actual.aligned_vector(min(wanted, tile.columns), tile.columns, *actual.inner_axes[0])
 
 
 def _items(tile: Tile, vector: int, turns: int) -> int:
     """The loads in flight, for a thread that makes `turns` in all. More of them cost a loop its registers."""
     if vector > 1:
-        return 2 if turns <= 2 else 1
+        return 1
     return 4 if turns <= 4 or tile.segments > 1 else 2
 
 
-def _rows(tile: Tile, device: Capabilities, threads: int, across: int) -> int:
+def _rows(tile: Tile, actual: Scatter, device: Capabilities, threads: int) -> int:
     """Small tiles share a workgroup, as long as enough workgroups remain."""
-    data, room = tile.scatter.data, slots(tile.scatter, device)
-    elements = threads * min(32 // data.itemsize, 12 // tile.scatter.words)
-    wanted = min(elements // tile.area, 4 * threads // tile.visits, tile.count // CORES)
+    scatter = tile.scatter
+    if tile.segments > 1 or not tile.is_one_run(actual):
+        return 1
+    # Up to two vectors of the output, or a dozen words of state, for each thread.
+    elements = threads * min(32 // scatter.itemsize, 12 // scatter.words)
+    wanted = min(elements // tile.area, VISITS_IF_FEW * threads // tile.visits, tile.count // device.profile.cores)
     # Workgroups that share a word of the output need atomics for it.
-    aligned = 4 // math.gcd(4, tile.area * data.itemsize) if tile.is_whole_row else 1
-    return power_below(min(max(wanted, aligned), room // tile.area, threads // across, data.outer))
+    aligned = 4 // math.gcd(4, tile.area * scatter.itemsize)
+    most = min(room(scatter, device) // tile.area, threads // tile.columns, scatter.data.outer)
+    return power_below(min(max(wanted, aligned), most))
 
 
-def _layout(tile: Tile, device: Capabilities, point: Point) -> Layout:
-    data, updates = tile.scatter.data, tile.scatter.updates
-    wanted = max(tile.visits / (4 if tile.count <= 2 * CORES else 16), tile.area * tile.scatter.words / 8)
-    threads = workgroup_size(point, device, clamp(power_above(wanted), 256, 1024))
-    vector = _vector(tile, threads)
-    across, run = (1, vector) if data.contiguous else (tile.columns // vector, 1)
-    threads = max(threads, power_above(across))
-    rows = _rows(tile, device, threads, across)
-    positions = ceil_div(updates.length // run, tile.chunks)
-    down = min(power_below(threads // (rows * across)), power_above(positions))
+def _threads(tile: Tile, device: Capabilities, point: Point) -> int:
+    visits = VISITS_IF_FEW if tile.count <= 2 * device.profile.cores else VISITS_IF_MANY
+    wanted = max(tile.visits / visits, tile.area * tile.scatter.words / STATES_PER_THREAD)
+    return max(workgroup_size(point, device, clamp(power_above(wanted), 256, 1024)), power_above(tile.columns))
+
+
+def _layout(tile: Tile, actual: Scatter, threads: int) -> Layout:
+    vector = _vector(tile, actual, threads)
+    across, run = (tile.columns // vector, 1) if actual.is_strided else (1, vector)
+    positions = ceil_div(tile.scatter.updates.length, run * tile.chunks)
+    down = min(power_below(threads // (tile.rows * across)), power_above(positions))
     seldom_hits = tile.segments >= SELDOM_SEGMENTS and vector == run
-    steps = ceil_div(positions, down * (8 if seldom_hits else _items(tile, vector, ceil_div(positions, down))))
-    return Layout(threads, vector, across, down, rows, ceil_div(positions, down * steps), steps, seldom_hits)
+    items = SELDOM_ITEMS if seldom_hits else _items(tile, vector, ceil_div(positions, down))
+    steps = ceil_div(positions, down * items)
+    return Layout(threads, vector, across, down, ceil_div(positions, down * steps), seldom_hits)
+
+
+def _replicas(tile: Tile, layout: Layout, device: Capabilities, planes: int) -> int:
+    """Enough for a subgroup's threads never to collide, where summing them up is little beside the updates."""
+    fitting = room(tile.scatter, device) / (tile.rows * tile.area + planes)
+    # A native atomic that collides only waits its turn, but an exchange goes round again.
+    hits = tile.visits / tile.segments / tile.area / (1 if tile.scatter.needs_exchange else 4)
+    return power_below(min(device.profile.banks / layout.across, layout.down, fitting, hits))
 
 
 def plan(scatter: Scatter, device: Capabilities, point: Point, split: bool) -> Plan:
-    data, best = scatter.data, best_tile(scatter, device, split)
-    tile = best.tuned(point)
+    nominal = _shrunk(best_tile(scatter.nominal, device, split), device).tuned(point)
     if split:
-        tile = replace(tile, chunks=max(choose_count(point, "CHUNKS", best.chunks, MAX_PARTIALS), 2))
-    layout = _layout(tile, device, point)
-    storing = tile.storing(layout.threads, layout.rows)
-    # Enough for a subgroup's threads never to collide, where that is little beside the updates.
-    fitting = slots(scatter, device) / (layout.rows * tile.area + storing["DATA_VECTOR"])
-    replicas = power_below(
-        min(SUBGROUP / layout.across, layout.down, fitting, tile.visits / tile.segments / tile.area / 4)
-    )
-    constants = scatter.constants() | storing | layout.constants(tile)
+        nominal = replace(nominal, chunks=max(choose_count(point, "CHUNKS", nominal.chunks, MAX_CHUNKS), 2))
+    threads = _threads(nominal, device, point)
+    nominal = replace(nominal, rows=_rows(nominal, scatter, device, threads))
+    layout, tile = _layout(nominal, scatter, threads), nominal.fitted(scatter)
+
+    constants = scatter.constants() | nominal.constants(scatter, threads) | layout.constants(tile)
+    # Updates across columns arrive in vectors of their own, and otherwise the planes serve the output's vectors.
+    planes = layout.vector if scatter.is_strided and nominal.visits > nominal.area else constants["DATA_VECTOR"]
+    replicas = _replicas(nominal, layout, device, planes)
+    constants |= plane_constants(nominal, device, planes, replicas)
+    constants |= pairing(device, layout.across * replicas, layout.down // replicas)
+    shows_repeats = not scatter.is_strided and layout.vector == MAX_VECTOR
     constants |= {
-        "PLANES": storing["DATA_VECTOR"] if data.contiguous else layout.vector,
-        "REPLICAS": replicas,
-        "pair_distances": pair_distances(device, layout.across * replicas, layout.down // replicas),
+        "ALWAYS_HOLDS": not shows_repeats or nominal.scatter.data.length < SELDOM_REPEATS_LENGTH,
+        "IS_ONE_STEP": layout.steps(tile) == 1,
+        "IS_MOSTLY_EMPTY": False,
     }
-    grid, reach = tile.grid(layout.rows), tile.reach(layout.rows) | layout.reach(tile)
+
+    grid = tile.grid(nominal)
+    reach, sizes = tile.reach(grid) | layout.reach(tile, grid), tile.sizes() | layout.sizes(tile)
+    owned = Dispatch("owned.wgsl", grid, constants, reach, sizes=sizes)
     if not split:
-        return Plan([Dispatch("owned.wgsl", grid, constants, reach)])
-    return Plan(
-        [Dispatch("owned.wgsl", grid, constants, reach, {"partials": "states"}), scatter.sweep("finish", tile.chunks)],
-        {"states": TensorType((scatter.words, tile.chunks, data.size), "uint32")},
-    )
+        return Plan([owned])
+    partials = TensorType((scatter.words, tile.chunks, scatter.data.size), "uint32")
+    return Plan([owned, merge.dispatch(scatter, device, tile.chunks)], {"partials": partials})

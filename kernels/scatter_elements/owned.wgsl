@@ -1,84 +1,115 @@
 // A workgroup reads every update of its tile's rows and columns, and skips those that aim at another segment.
 // So copying, scattering and narrowing are one dispatch, with no atomic in device memory.
+// With IS_SPLIT, it reads one chunk of those updates and leaves its states for merge.wgsl.
+//
+// Besides what its includes need:
+//   ALWAYS_HOLDS  whether a thread looks for collisions in each batch, or only in one whose indices repeat
+//   IS_ONE_STEP   whether sizes.steps is 1
 
-# import "common/tensor.wgsl" as tensor with context
-# include "common/grid.wgsl"
+# include "cells.wgsl"
+# include "common/workgroup.wgsl"
 # include "reduction.wgsl"
-# include "batches.wgsl"
-# include "tile.wgsl"
 # include "pending.wgsl"
-# from "pending.wgsl" import parameters with context
+# include "updates.wgsl"
+# include "tile.wgsl"
 
-// For the element `part` of an update vector that aims `along` the segment of `row`.
-fn slot_of(row: u32, along: u32, part: u32, thread: u32) -> u32 {
-    let line = row * SEGMENT + along;
-# if INNER == 1
-    return slot_in_plane(line % PLANES, line / PLANES, thread % REPLICAS, 0u);
-# else
-    return slot_in_plane(part, line, thread / ACROSS % REPLICAS, thread % ACROSS);
-# endif
+var<private> share: Share;
+var<private> segment_start: u32;
+var<private> replica: u32;
+// What the thread holds back, for each of its columns.
+var<private> held: array<Pending, VECTOR_COLUMNS>;
+
+// `offset` is along the segment, and `column` one of the thread's own.
+fn slot_for(offset: u32, column: u32) -> u32 {
+    return slot_of((share.row * sizes.segment + offset) * COLUMNS + share.column + column, replica);
+}
+
+fn start_holding(batch: Batch) {
+    @unroll for (var column = 0u; column < VECTOR_COLUMNS; column++) {
+        let offset = update_in(share, batch, LEADING_TURN + column).along - segment_start;
+        held[column].slot = select(NOWHERE, slot_for(offset, column), offset < sizes.segment);
+    }
+}
+
+fn take(offset: u32, column: u32, state: State, holds: bool) {
+    let slot = slot_for(offset, column);
+    if !holds || slot != held[column].slot {
+        apply(slot, state);
+    }
+    if holds {
+        held[column] = joined(held[column], slot, state);
+    }
+}
+
+fn take_batch(batch: Batch, holds: bool) {
+    @unroll for (var turn = 0u; turn < TURNS; turn++) {
+        let update = update_in(share, batch, turn);
+        let offset = update.along - segment_start;
+        if offset < sizes.segment {
+            take(offset, turn % VECTOR_COLUMNS, state_of(update.bits, update.number), holds);
+        }
+    }
+}
+
+// At most turns some thread of a subgroup hits the segment, but each one hits at few. So it marks those and goes back.
+fn take_hits(batch: Batch, holds: bool) {
+    var hits = 0u;
+    @unroll for (var turn = 0u; turn < TURNS; turn++) {
+        hits |= select(0u, 1u << turn, update_in(share, batch, turn).along - segment_start < sizes.segment);
+    }
+    while hits != 0u {
+        let number = number_in(share, batch.first, firstTrailingBit(hits));
+        hits &= hits - 1u;
+        take(wrapped(load_indices(number)) - segment_start, 0u, state_of(load_updates(number), number), holds);
+    }
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
-fn main({{ parameters() }}) {
-    if is_past_grid(group) {
+fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
+    if is_past_grid(group.id) {
         return;
     }
-    let cell = cell_of(group);
-    let seat = seat_of(cell, thread);
-    let segment_start = cell.segment * SEGMENT;
-    var first = seat.first;
+    let cell = coordinates_of(group.id);
+    let tile = tile_of(cell);
+    share = share_of(cell, thread);
+    segment_start = cell.segment * sizes.segment;
+    replica = thread / ACROSS % REPLICAS;
 
-    // Loads start before the states are cleared.
-    var batch = load_batch(seat, first);
-    let originals = load_originals(cell, thread);
+    // The loads are on their way while the states are cleared.
+    var next = load_batch(share, share.first);
+    let originals = load_originals(tile, thread);
     clear_tile(thread);
 
-    var pending = array<Pending, SLOTS>();
-# for slot in range(SLOTS)
-    let aim{{ slot }} = wrapped(batch.indices[0][{{ slot }}]) - segment_start;
-    pending[{{ slot }}] = Pending(select(NOWHERE, slot_of(seat.row, aim{{ slot }}, {{ slot }}u, thread), aim{{ slot }} < SEGMENT), EMPTY);
-# endfor
-    {{ "for (var step = 1u; step <= STEPS; step++)" if STEPS > 1 }} {
-        let current = batch;
-# if STEPS > 1
-        if step < STEPS {
-            batch = load_batch(seat, first + ITEMS * DOWN);
-        }
-# endif
-# if seldom_hits
-        // Some thread of a subgroup hits at most places, but each hits at few. So mark them, and go back to those.
-        var hits = 0u;
-#   for item in range(ITEMS)
-#     for part in range(VECTOR)
-        hits |= select(0u, {{ 2 ** (item * VECTOR + part) }}u, wrapped(current.indices[{{ item }}][{{ part }}]) - segment_start < SEGMENT);
-#     endfor
-#   endfor
-        while hits != 0u {
-            let hit = firstTrailingBit(hits);
-            hits &= hits - 1u;
-            let number = vector_index(seat, first + hit / VECTOR * DOWN) * VECTOR + hit % VECTOR;
-            let slot = slot_of(seat.row, wrapped(indices_element(number)) - segment_start, 0u, thread);
-            pending[0].state = hold_or_apply(pending[0], slot, state_of(updates_element(number), number));
-        }
-# else
-#   for item in range(ITEMS)
-#     for part in range(VECTOR)
-        {
-            let along = wrapped(current.indices[{{ item }}][{{ part }}]) - segment_start;
-            if along < SEGMENT {
-                let number = vector_index(seat, first + {{ item * DOWN }}u) * VECTOR + {{ part }}u;
-                let state = state_of({{ tensor.low("updates", "current.updates[%d]" % item, part) }}, number);
-                pending[{{ part % SLOTS }}].state = hold_or_apply(pending[{{ part % SLOTS }}], slot_of(seat.row, along, {{ part }}u, thread), state);
-            }
-        }
-#     endfor
-#   endfor
-# endif
-        first += ITEMS * DOWN;
+    @unroll for (var column = 0u; column < VECTOR_COLUMNS; column++) {
+        held[column] = Pending(NOWHERE, EMPTY);
     }
-# for slot in range(SLOTS)
-    flush(paired_up(pending[{{ slot }}], lane, lanes));
-# endfor
-    store_tile(cell, thread, originals);
+    if ALWAYS_HOLDS {
+        start_holding(next);
+    }
+    for (var step = 1u; ; step++) {
+        let batch = next;
+        let is_last = IS_ONE_STEP || step == sizes.steps;
+        if !is_last {
+            next = load_batch(share, batch.first + STEP);
+        }
+        let holds = ALWAYS_HOLDS || repeats(batch);
+        if !ALWAYS_HOLDS && holds && held[0].slot == NOWHERE {
+            start_holding(batch);
+        }
+        if SELDOM_HITS {
+            take_hits(batch, holds);
+        } else if holds {
+            take_batch(batch, true);
+        } else {
+            // A literal `false` has the driver drop the holding from this copy.
+            take_batch(batch, false);
+        }
+        if is_last {
+            break;
+        }
+    }
+    @unroll for (var column = 0u; column < VECTOR_COLUMNS; column++) {
+        flush(paired_up(held[column], thread, lanes_of(group)));
+    }
+    store_tile(tile, thread, originals);
 }

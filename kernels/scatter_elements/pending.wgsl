@@ -1,35 +1,38 @@
-// Updates that collide are combined before they reach an atomic: a thread holds back those that
-// aim where its first one did, and at the end its subgroup combines what its threads hold.
+// Atomics on one address queue up, so colliding updates are combined first: a thread holds back those that aim
+// where its first one did, and at the end its subgroup combines what its threads hold.
+//
+// Needs reduction.wgsl, and the constants that `pairing` in geometry.py gives: threads that may aim at one slot are
+// a multiple of PAIR_STRIDE apart, among PAIR_SPAN consecutive threads.
 
-// Negative indices wrap. One that is out of range stays out of range.
-fn wrapped(index: u32) -> u32 {
-    return min(index, index + LENGTH);
+# if PAIR_SPAN > PAIR_STRIDE
+// `paired_up` branches on subgroupAny, which is the same for a whole subgroup. Chrome's analysis does not know that.
+diagnostic(off, subgroup_uniformity);
+# endif
+
+// With `state` added if it aims at the same slot.
+fn joined(pending: Pending, slot: u32, state: State) -> Pending {
+    return Pending(pending.slot, select(pending.state, combine(pending.state, state), slot == pending.slot));
 }
 
-// `pair_distances` are how far apart the threads are that may aim at one slot.
-fn paired_up(own: Pending, lane: u32, lanes: u32) -> Pending {
+// Of two threads that hold the same slot, the first takes both states. All threads must call it.
+fn paired_up(own: Pending, thread: u32, lanes: u32) -> Pending {
     var pending = own;
-# for distance in pair_distances
-    if {{ distance }}u < lanes {
-        let collides = subgroupShuffleXor(pending.slot, {{ distance }}u) == pending.slot;
-        var other = EMPTY;
-#   for number in range(WORDS)
-        other[{{ number }}] = subgroupShuffleXor(pending.state[{{ number }}], {{ distance }}u);
-#   endfor
-        pending.state = select(pending.state, combine(pending.state, other), collides);
-        pending.slot = select(pending.slot, NOWHERE, collides && (lane & {{ distance }}u) != 0u);
+# if PAIR_SPAN > PAIR_STRIDE
+    // Where no neighbours collide, more distant threads are unlikely to.
+    let neighbour = subgroupShuffleXor(own.slot, PAIR_STRIDE % lanes);
+    if subgroupAny(neighbour == own.slot && own.slot != NOWHERE) {
+        @unroll for (var distance = PAIR_STRIDE; distance < PAIR_SPAN; distance *= 2u) {
+            if distance < lanes {
+                let slot = subgroupShuffleXor(pending.slot, distance);
+                var state = EMPTY;
+                @unroll for (var word = 0u; word < WORDS; word++) {
+                    state[word] = subgroupShuffleXor(pending.state[word], distance);
+                }
+                pending = joined(pending, slot, state);
+                pending.slot = select(pending.slot, NOWHERE, slot == pending.slot && (thread & distance) != 0u);
+            }
+        }
     }
-# endfor
+# endif
     return pending;
 }
-
-// The parameters of `main`. They give it `group` and `thread`, and what `paired_up` needs.
-# macro parameters()
-@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32
-{%- if pair_distances %}, @builtin(subgroup_invocation_id) lane: u32, @builtin(subgroup_size) lanes: u32{% endif -%}
-# endmacro
-
-# if not pair_distances
-const lane = 0u;
-const lanes = 1u;
-# endif

@@ -1,61 +1,50 @@
-import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from wgslbench.kernel import Capabilities, Plan, Point, Problem, Route
 
-from . import atomic, dealt, owned
-from .costs import best_tile, cost_us
+from . import atomic, costs, owned, partitioned
 from .geometry import Scatter
 
 TUNABLES = {"WORKGROUP_SIZE": (256, 512, 1024), "COLUMNS": (), "SEGMENT": (), "CHUNKS": ()}
 
-# A route is worth a try if the model expects it within twice the best time, plus this.
-SLACK_US = 12
+# The model errs. So tuning tries any route that it expects within this factor of the best time, plus the slack.
+PROMISING_FACTOR, PROMISING_SLACK_US = 2, 12
 
 
-def _costs_us(problem: Problem, device: Capabilities) -> dict[str, float]:
-    """The model's time for each route that can run the problem."""
+def _legal_routes(problem: Problem, device: Capabilities) -> list[str]:
     scatter = Scatter.of(problem)
-    if not scatter.updates.size:
-        return {"copy": 1}
-    costs = {"owned": cost_us(best_tile(scatter, device, split=False)), "atomic": atomic.cost_us(scatter, device)}
-    state_bytes = 4 * scatter.words * scatter.data.size
-    if scatter.updates.length >= 256 and 2 * state_bytes <= device.max_binding_bytes:
-        costs["split"] = cost_us(best_tile(scatter, device, split=True))
-    if dealt.fits(scatter, device):
-        costs["dealt"] = dealt.cost_us(scatter, device)
-    return costs
+    if scatter.updates.size == 0:
+        return ["copy"]
+    fits = {"split": owned.can_split(scatter, device), "partitioned": partitioned.fits(scatter, device)}
+    return [name for name in costs.ROUTES_US if fits.get(name, True)]
 
 
 def _is_within(factor: float, slack_us: float, name: str, problem: Problem, device: Capabilities) -> bool:
-    costs = _costs_us(problem, device)
-    return costs.get(name, math.inf) <= factor * min(costs.values()) + slack_us
+    """Of the time that the model expects of the best legal route."""
+    if name == "copy":
+        return True
+    nominal = Scatter.of(problem).nominal
+    times_us = {route: costs.ROUTES_US[route](nominal, device) for route in _legal_routes(problem, device)}
+    return times_us[name] <= factor * min(times_us.values()) + slack_us
 
 
-def _route(name: str, plan: Callable[[Scatter, Capabilities, Point], Plan]) -> Route:
+def _route(name: str, plan: Callable[[Scatter, Capabilities, Point], Plan], *former_names: str) -> Route:
     return Route(
         name,
         lambda problem, device, point: plan(Scatter.of(problem), device, point),
-        eligible=partial(_is_within, 2, SLACK_US, name),
+        eligible=lambda problem, device: name in _legal_routes(problem, device),
         preferred=partial(_is_within, 1, 0, name),
+        promising=partial(_is_within, PROMISING_FACTOR, PROMISING_SLACK_US, name),
+        former_names=former_names,
     )
 
 
-def _last_resort(route: Route) -> Route:
-    """Eligible at any cost beyond a binding, where the faster routes may turn out not to fit."""
-
-    def is_eligible(problem: Problem, device: Capabilities) -> bool:
-        return bool(atomic.slices_of(Scatter.of(problem), device)) or route.eligible(problem, device)
-
-    return replace(route, eligible=is_eligible)
-
-
+# Where the preferred route's tensors turn out not to fit in windows, the next is the first here that does.
 ROUTES = [
-    _route("owned", lambda scatter, device, point: owned.plan(scatter, device, point, split=False)),
-    _route("split", lambda scatter, device, point: owned.plan(scatter, device, point, split=True)),
-    _route("dealt", dealt.plan),
-    _last_resort(_route("atomic", atomic.plan)),
-    _route("copy", lambda scatter, device, point: Plan([scatter.sweep("copy")])),
+    _route("partitioned", partitioned.plan, "dealt"),
+    _route("atomic", atomic.plan),
+    _route("owned", partial(owned.plan, split=False)),
+    _route("split", partial(owned.plan, split=True)),
+    _route("copy", lambda scatter, device, point: Plan([atomic.copy(scatter)])),
 ]

@@ -1,18 +1,23 @@
 // What each reduction keeps for an output element.
-// A state sums up updates alone, starting from EMPTY. The element of `data` joins in `finish`.
+// A state sums up updates alone, starting from EMPTY. The element of `data` joins it in `finish`.
+//
+// Needs the constants that `Scatter.constants` in geometry.py gives:
+//   REDUCTION  one of NONE, ADD, MUL, MAX, MIN and MEAN
+//   WORDS      how many words of a State are in use
+//   those of common/keys.wgsl
+// For NONE, `finish` needs load_updates.
 
-# include "common/order.wgsl"
-# set is_float = dtype.startswith("float")
-# set is_extreme = reduction in ("max", "min")
+# include "common/keys.wgsl"
 
-// x is the value. A mean counts in y, and on integers carries into z.
+const BITS = KEY_BITS;
+const IS_HALF = IS_FLOAT && BITS == 16u;
+const IS_EXTREME = REDUCTION == MAX || REDUCTION == MIN;
+// Whether two values combine as the greater of them, as the sum of integers, or in a way that WGSL has no atomic for.
+const USES_MAX = IS_EXTREME || REDUCTION == NONE;
+const USES_ADD = !USES_MAX && !IS_FLOAT && REDUCTION != MUL;
+
+// x is the value. A mean counts its terms in y, and on integers carries into z.
 alias State = vec3<u32>;
-# if reduction == "mul"
-const EMPTY = State({{ "0x3f800000u" if is_float else "1u" }}, 0u, 0u);
-# else
-// Adding -0 changes nothing, not even the sign of a zero.
-const EMPTY = State({{ "SIGN" if is_float and not natively else "0u" }}, 0u, 0u);
-# endif
 
 // A state on its way to a slot, or to NOWHERE.
 struct Pending {
@@ -21,44 +26,48 @@ struct Pending {
 }
 const NOWHERE = 0xffffffffu;
 
-// The least element is the greatest of the mirrored ones. Mirroring only the sign keeps NaN on top.
-const MIRROR = {{ ("SIGN" if is_float else "0xffffffffu") if reduction == "min" else "0u" }};
+const ONE = select(1u, 0x3f800000u, IS_FLOAT);
+// Adding -0 changes nothing, not even the sign of a zero.
+const ZERO = select(0u, SIGN, IS_FLOAT && !USES_MAX);
+const EMPTY = State(select(ZERO, ONE, REDUCTION == MUL), 0u, 0u);
 
-// `bits` is an element in the low bits, and `number` counts the updates in the order of their addresses.
+// The least element is the greatest of the mirrored ones. Mirroring only the sign keeps NaN on top.
+const MIRROR = select(0u, select(0xffffffffu, SIGN, IS_FLOAT), REDUCTION == MIN);
+
+// `bits` is an element in the low bits, and `number` is its index in `updates`.
 fn state_of(bits: u32, number: u32) -> State {
-# if reduction == "none"
-    return State(number + 1u, 0u, 0u);
-# elif is_extreme
-    return State(rough_key((bits << SPARE_BITS) ^ MIRROR), 0u, 0u);
-# elif dtype == "float16"
-    return State(bitcast<u32>(unpack2x16float(bits).x), 1u, 0u);
-# elif reduction == "mean" and not is_float
-    // Keys are never negative, so dividing their sum rounds towards minus infinity.
-    return State(order_key(bits << SPARE_BITS), 1u, 0u);
-# else
+    if REDUCTION == NONE {
+        // The last update wins.
+        return State(number + 1u, 0u, 0u);
+    } else if IS_EXTREME {
+        return State(rough_key((bits << SPARE_BITS) ^ MIRROR), 0u, 0u);
+    } else if IS_HALF {
+        return State(bitcast<u32>(unpack2x16float(bits).x), 1u, 0u);
+    } else if REDUCTION == MEAN && !IS_FLOAT {
+        // Keys are never negative, so dividing their sum rounds towards minus infinity.
+        return State(key_of(bits), 1u, 0u);
+    }
     return State(bits, 1u, 0u);
-# endif
 }
 
 fn combine_values(a: u32, b: u32) -> u32 {
-# set operator = "*" if reduction == "mul" else "+"
-# if natively == "Max"
-    return max(a, b);
-# elif is_float
-    return bitcast<u32>(bitcast<f32>(a) {{ operator }} bitcast<f32>(b));
-# else
-    return a {{ operator }} b;
-# endif
+    if USES_MAX {
+        return max(a, b);
+    } else if !IS_FLOAT {
+        return select(a + b, a * b, REDUCTION == MUL);
+    } else if REDUCTION == MUL {
+        return bitcast<u32>(bitcast<f32>(a) * bitcast<f32>(b));
+    }
+    return bitcast<u32>(bitcast<f32>(a) + bitcast<f32>(b));
 }
 
 fn combine(a: State, b: State) -> State {
     let value = combine_values(a.x, b.x);
-    return State(value, {{ "a.y + b.y" if WORDS > 1 else "0u" }}, {{ "a.z + b.z + u32(value < a.x)" if WORDS > 2 else "0u" }});
+    return State(value, a.y + b.y, a.z + b.z + u32(value < a.x));
 }
 
-# if WORDS > 2
 // Long division of a 64-bit sum, by half words if the count allows. The quotient fits in a word, being a mean of words.
-fn mean_of(total: State) -> u32 {
+fn integer_mean(total: State) -> u32 {
     if total.y <= 0x10000u {
         let high = (total.z << 16u) | (total.x >> 16u);
         return ((high / total.y) << 16u) | ((((high % total.y) << 16u) | (total.x & 0xffffu)) / total.y);
@@ -72,27 +81,39 @@ fn mean_of(total: State) -> u32 {
     }
     return quotient;
 }
-# endif
+
+fn is_untouched(state: State) -> bool {
+    return select(state.x == EMPTY.x, state.y == 0u, REDUCTION == MEAN);
+}
+
+// Of ADD, MUL or MEAN.
+fn float_result(original: f32, state: State) -> f32 {
+    let value = bitcast<f32>(combine_values(state.x, bitcast<u32>(original)));
+    if REDUCTION == MEAN {
+        return value / f32(state.y + 1u);
+    }
+    return value;
+}
 
 // The output element, in the low bits. One that no update reached keeps its bits.
 fn finish(original: u32, state: State) -> u32 {
-# if reduction == "none"
-    if state.x == EMPTY.x {
+# if REDUCTION == NONE
+    if is_untouched(state) {
         return original;
     }
-    return updates_element(state.x - 1u);
+    return load_updates(state.x - 1u);
 # else
-    let total = combine(state, state_of(original, 0u));
-#   if is_extreme
-    return (element_of_rough(total.x) ^ MIRROR) >> SPARE_BITS;
-#   elif is_float
-    let value = bitcast<f32>(total.x){{ " / f32(total.y)" if reduction == "mean" }};
-    let bits = {{ "pack2x16float(vec2(value, 0.0))" if dtype == "float16" else "bitcast<u32>(value)" }};
-    return select(bits, original, {{ "state.y == 0u" if reduction == "mean" else "state.x == EMPTY.x" }});
-#   elif reduction == "mean"
-    return element_of_rough(mean_of(total) << SPARE_BITS) >> SPARE_BITS;
-#   else
+    let own = state_of(original, 0u);
+    let total = combine(state, own);
+    if IS_EXTREME {
+        return (top_of_rough(total.x) ^ MIRROR) >> SPARE_BITS;
+    } else if IS_FLOAT {
+        let value = float_result(bitcast<f32>(own.x), state);
+        let bits = select(bitcast<u32>(value), pack2x16float(vec2(value, 0.0)), IS_HALF);
+        return select(bits, original, is_untouched(state));
+    } else if REDUCTION == MEAN {
+        return element_of(integer_mean(total));
+    }
     return total.x & (0xffffffffu >> SPARE_BITS);
-#   endif
 # endif
 }

@@ -1,39 +1,26 @@
-// States in `states`, which the includer declares as atomics in either address space.
+// Reduce into states that many threads share. A slot is the place of one state.
+//
+// Needs reduction.wgsl, and:
+//   word_at(slot, word)  a macro for the atomic<u32> that holds a word of a state, in either address space
+//   IS_MOSTLY_EMPTY      whether most updates are the first to reach their slot. Only the speed depends on it
 
-// The words of a slot lie SLOT_COUNT apart.
-# macro word(slot, number)
-&states[{{ slot }}{% if number %} + {{ number }}u * SLOT_COUNT{% endif %}]{{ "" -}}
-# endmacro
-
-fn set_state(slot: u32, state: State) {
-# for number in range(WORDS)
-    atomicStore({{ word("slot", number) }}, state[{{ number }}]);
-# endfor
-}
-
-fn get_state(slot: u32) -> State {
-    return State({% for number in range(3) %}{{ "atomicLoad(%s)" % word("slot", number) if number < WORDS else "0u" }}, {% endfor %});
-}
-
+// Takes the slot's value, and puts it back combined with `value`. Returns what another thread left there meanwhile.
 fn take_and_put(slot: u32, value: u32) -> u32 {
-    let taken = atomicExchange({{ word("slot", 0) }}, EMPTY.x);
-    return atomicExchange({{ word("slot", 0) }}, combine_values(value, taken));
+    let word = &{{ word_at("slot", "0u") }};
+    let taken = atomicExchange(word, EMPTY.x);
+    return atomicExchange(word, combine_values(value, taken));
 }
 
-fn apply(slot: u32, state: State) {
-# if natively
-    let before = atomic{{ natively }}({{ word("slot", 0) }}, state.x);
-#   if WORDS > 2
-    let carry = state.z + u32(before + state.x < before);
-    if carry != 0u {
-        atomicAdd({{ word("slot", 2) }}, carry);
+// For floats and products, which have no atomic. Unlike with compare-exchange, a collision loses no work: it pairs
+// two values up. So the loop ends, and no thread waits for another.
+fn combine_by_exchange(slot: u32, value: u32) {
+    // The first try stands outside the loop, since wgpu gives each loop a counter.
+    var left = value;
+    if IS_MOSTLY_EMPTY {
+        left = atomicExchange(&{{ word_at("slot", "0u") }}, left);
+    } else {
+        left = take_and_put(slot, left);
     }
-#   endif
-# else
-    // Take what is there, combine, and put it back; whatever another thread left meanwhile goes round again.
-    // Unlike with compare-exchange, a collision loses no work: it pairs two values up.
-    // The first try stands outside the loop, which costs wgpu a counter.
-    var left = {{ "atomicExchange(%s, state.x)" % word("slot", 0) if mostly_empty else "take_and_put(slot, state.x)" }};
     if left != EMPTY.x {
         loop {
             left = take_and_put(slot, left);
@@ -42,18 +29,23 @@ fn apply(slot: u32, state: State) {
             }
         }
     }
-# endif
-# if WORDS > 1
-    atomicAdd({{ word("slot", 1) }}, state.y);
-# endif
 }
 
-// Holds back a state that aims where the pending one does, and applies any other. Returns the pending state.
-fn hold_or_apply(pending: Pending, slot: u32, state: State) -> State {
-    if slot != pending.slot {
-        apply(slot, state);
+fn apply(slot: u32, state: State) {
+    if USES_MAX {
+        atomicMax(&{{ word_at("slot", "0u") }}, state.x);
+    } else if USES_ADD {
+        let before = atomicAdd(&{{ word_at("slot", "0u") }}, state.x);
+        let carry = state.z + u32(before + state.x < before);
+        if WORDS > 2u && carry != 0u {
+            atomicAdd(&{{ word_at("slot", "2u % WORDS") }}, carry);
+        }
+    } else {
+        combine_by_exchange(slot, state.x);
     }
-    return select(pending.state, combine(pending.state, state), slot == pending.slot);
+    if WORDS > 1u {
+        atomicAdd(&{{ word_at("slot", "1u % WORDS") }}, state.y);
+    }
 }
 
 fn flush(pending: Pending) {

@@ -1,139 +1,178 @@
-// The tile of the output that a workgroup owns, ROWS x SEGMENT x COLUMNS, with its states in workgroup memory.
+// The tile of the output that a workgroup owns, with its states in workgroup memory. It is ROWS rows of a segment
+// of the axis by a strip of COLUMNS columns. A place counts its elements in that order.
 // The includer calls `load_originals` and `clear_tile`, applies updates to the states, and calls `store_tile`.
-// With CHUNKS above 1, workgroups share out the updates and write their states for sweep.wgsl to combine.
+//
+// Needs cells.wgsl, common/packed.wgsl, reduction.wgsl, and what `Tile.constants` in tiles.py gives:
+//   SEGMENT, sizes.segment   the room for a segment, and its length
+//   PLANES, PLANE, REPLICAS  see `states`
+//   IS_ONE_RUN               whether a tile is contiguous in the output. If not, it is a run of COLUMNS at each offset
+//   DATA_VECTOR              the elements that a thread stores at once. A run takes up to RUN_VECTORS of those
+//   IS_RAGGED                whether runs may begin and end inside a word. Then a vector is one word
+//   PIECES, AHEAD            the vectors that a thread stores, and how many of them it loads at a time
+//   IS_SPLIT                 whether the states go to `partials`, for merge.wgsl to finish
 
-# import "common/tensor.wgsl" as tensor with context
-# if CHUNKS == 1
-{{ tensor.input("data", 2, DATA_VECTOR) }}
-{{ tensor.output("output", 3, DATA_VECTOR, shared=ragged) }}
+# from "common/buffers.wgsl" import input, output with context
+# if IS_SPLIT
+{{ output("partials", binding=2, width=DATA_VECTOR) }}
 # else
-{{ tensor.output("partials", 2, DATA_VECTOR) }}
+{{ input("data", binding=2, width=DATA_VECTOR) }}
+{{ output("output", binding=3, width=DATA_VECTOR, shared=IS_RAGGED) }}
 # endif
 
-const TILE = ROWS * SEGMENT * COLUMNS;
-// The elements of a vector lie in separate planes, and a small tile is kept REPLICAS times over, side by side.
-// Both let neighbouring threads use different banks.
-const PLANE = (TILE + PLANES - 1u) / PLANES * REPLICAS;
-const SLOT_COUNT = PLANES * PLANE;
-var<workgroup> states: array<atomic<u32>, WORDS * SLOT_COUNT>;
-# include "states.wgsl"
+# include "finish.wgsl"
 
-fn slot_in_plane(plane: u32, line: u32, replica: u32, across: u32) -> u32 {
-    return plane * PLANE + line * (REPLICAS * ACROSS) + (replica * ACROSS + across);
+// Consecutive places lie in different planes, and a small tile is kept REPLICAS times over, side by side in a plane.
+// Both let neighbouring threads use different banks. Each word of a state has its own PLANES planes.
+var<workgroup> states: array<atomic<u32>, WORDS * PLANES * PLANE>;
+
+fn slot_of(place: u32, replica: u32) -> u32 {
+    if REPLICAS == 1u {
+        return place;
+    }
+    return (place / PLANES * REPLICAS + replica) * PLANES + place % PLANES;
 }
 
+# macro word_at(slot, word)
+states[(({{ word }}) * PLANES + {{ slot }} % PLANES) * PLANE + {{ slot }} / PLANES]{{ "" -}}
+# endmacro
+# include "states.wgsl"
+
 fn clear_tile(thread: u32) {
-# for slot in range(0, PLANES * ((ROWS * SEGMENT * COLUMNS - 1) // PLANES + 1) * REPLICAS, WORKGROUP_SIZE)
-    {{ "if %du + thread < SLOT_COUNT" % slot if loop.last }} {
-        set_state({{ slot }}u + thread, EMPTY);
+    @unroll for (var first = 0u; first < PLANE; first += WORKGROUP_SIZE) {
+        if first + WORKGROUP_SIZE <= PLANE || first + thread < PLANE {
+            @unroll for (var plane = 0u; plane < WORDS * PLANES; plane++) {
+                atomicStore(&states[plane * PLANE + (first + thread)], EMPTY[plane / PLANES]);
+            }
+        }
     }
-# endfor
     workgroupBarrier();
 }
 
-// The state of the tile's element number `first + part`, where `first` begins a data vector.
-fn total_at(first: u32, part: u32) -> State {
-# if DATA_VECTOR % PLANES == 0 and not ragged
-    let plane = part % PLANES;
-    let cell = first / PLANES + part / PLANES;
-# else
-    let plane = (first + part) % PLANES;
-    let cell = (first + part) / PLANES;
-# endif
-    let line = cell / ACROSS;
-    var total = get_state(slot_in_plane(plane, line, line % REPLICAS, cell % ACROSS));
-# for replica in range(1, REPLICAS)
-    total = combine(total, get_state(slot_in_plane(plane, line, (line + {{ replica }}u) % REPLICAS, cell % ACROSS)));
-# endfor
+fn state_at(plane: u32, index: u32) -> State {
+    var state = EMPTY;
+    @unroll for (var word = 0u; word < WORDS; word++) {
+        state[word] = atomicLoad(&states[(word * PLANES + plane) * PLANE + index]);
+    }
+    return state;
+}
+
+// The state of one element of the vector at `place`, over all replicas.
+fn total_at(place: u32, part: u32) -> State {
+    // A ragged vector's elements may lie outside the tile, and then any state will do.
+    let own = min(place + part, ROWS * SEGMENT * COLUMNS - 1u);
+    // Drivers miss that the plane is a constant where vectors begin in the first.
+    const IS_IN_STEP = !IS_RAGGED && DATA_VECTOR % PLANES == 0u;
+    let plane = select(own, part, IS_IN_STEP) % PLANES;
+    let first = select(own / PLANES, place / PLANES + part / PLANES, IS_IN_STEP) * REPLICAS;
+    // Threads whose replicas begin in one bank take them in different orders.
+    let rotation = first / BANKS;
+    var total = state_at(plane, first + rotation % REPLICAS);
+    @unroll for (var replica = 1u; replica < REPLICAS; replica++) {
+        total = combine(total, state_at(plane, first + (rotation + replica) % REPLICAS));
+    }
     return total;
 }
 
-// Where the place'th element of the tile lies in the output, or NOWHERE.
-fn output_index(cell: Cell, place: u32) -> u32 {
-# if is_contiguous
-    let index = cell.block * TILE + place;
-    return select(NOWHERE, index, place < TILE && index < OUTER * LENGTH * INNER);
-# else
-    let outer = cell.block * ROWS + place / (SEGMENT * COLUMNS);
-    let along = cell.segment * SEGMENT + place / COLUMNS % SEGMENT;
-    let column = cell.tile * COLUMNS + place % COLUMNS;
-    let exists = place < TILE && outer < OUTER && along < LENGTH && column < INNER;
-    return select(NOWHERE, (outer * LENGTH + along) * INNER + column, exists);
-# endif
+// The part of a tile that lies inside the output.
+struct Tile {
+    start: u32,  // the index of its first element
+    runs: u32,
+    run_length: u32,
+    chunk: u32,
 }
 
-// One vector of the output that the tile covers.
-struct Piece {
-    index: u32,  // among the vectors, or NOWHERE
-    first: u32,  // the place of its first element in the tile
-    mask: u32,  // of the bits that are the tile's, if ragged
-}
-
-// A ragged tile's runs of RUN neighbouring elements may begin and end inside a word.
-fn piece_of(cell: Cell, number: u32) -> Piece {
-# if ragged
-    let run = number / RUN_VECTORS * RUN;
-    let start = output_index(cell, run);
-    let first = number % RUN_VECTORS * DATA_VECTOR - start % DATA_VECTOR;
-    var mask = vec4(0u);
-#   for part in range(DATA_VECTOR)
-    if first + {{ part }}u < RUN && output_index(cell, run + first + {{ part }}u) != NOWHERE {
-        {{ tensor.put("output", "mask", part, "0xffffffffu >> SPARE_BITS") }}
+fn tile_of(cell: Coordinates) -> Tile {
+    let row = cell.block * ROWS;
+    let along = cell.segment * sizes.segment;
+    let column = cell.strip * COLUMNS;
+    let start = (row * sizes.length + along) * sizes.inner + column;
+    let lines = min(ROWS, sizes.outer - row) * min(sizes.segment, sizes.length - along);
+    if IS_ONE_RUN {
+        return Tile(start, 1u, lines * COLUMNS, cell.chunk);
     }
-#   endfor
-    return Piece(select(NOWHERE, (start + first) / DATA_VECTOR, mask.x != 0u), run + first, mask.x);
-# else
-    let index = output_index(cell, number * DATA_VECTOR);
-    return Piece(select(NOWHERE, index / DATA_VECTOR, index != NOWHERE), number * DATA_VECTOR, 0u);
-# endif
+    return Tile(start, lines, min(COLUMNS, sizes.inner - column), cell.chunk);
 }
 
-// The loads that a thread has in flight, from the tile's piece number `first` on.
+// A vector of the output that the tile covers, if ragged only in part.
+struct Piece {
+    exists: bool,
+    index: u32,  // among the output's vectors
+    place: u32,  // of its first element
+    offset: u32,  // of that element in its run. Like the place, it wraps below zero if that is another tile's
+}
+
+fn piece_of(tile: Tile, number: u32) -> Piece {
+    let run = select(number / RUN_VECTORS, 0u, IS_ONE_RUN);
+    let start = tile.start + run * sizes.inner;
+    let lead = select(0u, start % DATA_VECTOR, IS_RAGGED);
+    let vector = number - run * RUN_VECTORS;
+    let offset = vector * DATA_VECTOR - lead;
+    let exists = run < tile.runs && vector * DATA_VECTOR < lead + tile.run_length;
+    return Piece(exists, start / DATA_VECTOR + vector, run * COLUMNS + offset, offset);
+}
+
+// The vectors of `data` that a thread has in flight, from the tile's piece number `first` on.
 alias Originals = array<vec4<u32>, AHEAD>;
 
-fn load_originals(cell: Cell, first: u32) -> Originals {
+fn load_originals(tile: Tile, first: u32) -> Originals {
     var originals = Originals();
-# for turn in range(AHEAD) if CHUNKS == 1
-    let piece{{ turn }} = piece_of(cell, first + {{ turn * WORKGROUP_SIZE }}u);
-    if piece{{ turn }}.index != NOWHERE {
-        originals[{{ turn }}] = data_vector(piece{{ turn }}.index);
+# if not IS_SPLIT
+    @unroll for (var turn = 0u; turn < AHEAD; turn++) {
+        let piece = piece_of(tile, first + turn * WORKGROUP_SIZE);
+        if piece.exists {
+            originals[turn] = load_data_vector(piece.index);
+        }
     }
-# endfor
+# endif
     return originals;
 }
 
-fn store_piece(cell: Cell, piece: Piece, originals: vec4<u32>) {
-    if piece.index == NOWHERE {
-        return;
+fn store_piece(tile: Tile, piece: Piece, originals: vec4<u32>) {
+    var totals = Totals();
+    @unroll for (var part = 0u; part < DATA_VECTOR; part++) {
+        totals[part] = total_at(piece.place, part);
     }
-    var totals = array<State, DATA_VECTOR>();
-# for part in range(DATA_VECTOR)
-    totals[{{ part }}] = total_at({{ ("min(piece.first + %du, TILE - 1u), 0u" if ragged else "piece.first, %du") % part }});
-# endfor
-# if CHUNKS == 1
-    var results = vec4(0u);
-#   for part in range(DATA_VECTOR)
-    {{ tensor.put("output", "results", part, "finish(%s, totals[%d])" % (tensor.low("data", "originals", part), part)) }}
-#   endfor
-    {{ "store_output_bits(piece.index, results.x, piece.mask);" if ragged else "store_output(piece.index, results);" }}
+# if IS_SPLIT
+    // `partials` is (word, chunk, element).
+    let vectors = sizes.outer * sizes.length * sizes.inner / DATA_VECTOR;
+    @unroll for (var word = 0u; word < WORDS; word++) {
+        var words = vec4(0u);
+        @unroll for (var part = 0u; part < DATA_VECTOR; part++) {
+            words[part] = totals[part][word];
+        }
+        store_partials_vector((word * sizes.chunks + tile.chunk) * vectors + piece.index, words);
+    }
+# elif IS_RAGGED
+    var mask = 0u;
+    @unroll for (var part = 0u; part < DATA_VECTOR; part++) {
+        mask |= select(0u, (0xffffffffu >> SPARE_BITS) << (part * BITS), piece.offset + part < tile.run_length);
+    }
+    store_output_bits(piece.index, finish_vector(originals, totals).x, mask);
 # else
-#   for word in range(WORDS)
-    let start{{ word }} = ({{ word }}u * CHUNKS + cell.chunk) * (OUTER * LENGTH * INNER / DATA_VECTOR);
-    store_partials(start{{ word }} + piece.index, vec4({% for part in range(4) %}totals[{{ part % DATA_VECTOR }}][{{ word }}], {% endfor %}));
-#   endfor
+    store_output_vector(piece.index, finish_vector(originals, totals));
 # endif
 }
 
 // `loaded` is what `load_originals` gave for `thread`.
-fn store_tile(cell: Cell, thread: u32, loaded: Originals) {
+fn store_tile(tile: Tile, thread: u32, loaded: Originals) {
     workgroupBarrier();
-    var originals = loaded;
-    {{ "for (var turn = 0u; turn < TURNS; turn += AHEAD)" if TURNS > AHEAD else "let turn = 0u;" }} {
-        let first = turn * WORKGROUP_SIZE + thread;
-        let current = originals;
-        {{ "originals = load_originals(cell, first + AHEAD * WORKGROUP_SIZE);" if TURNS > AHEAD }}
-# for item in range(AHEAD)
-        store_piece(cell, piece_of(cell, first + {{ item * WORKGROUP_SIZE }}u), current[{{ item }}]);
-# endfor
+    var next = loaded;
+    var first = thread;
+    loop {
+        let originals = next;
+        let following = first + AHEAD * WORKGROUP_SIZE;
+        if PIECES > AHEAD {
+            next = load_originals(tile, following);
+        }
+        @unroll for (var turn = 0u; turn < AHEAD; turn++) {
+            let piece = piece_of(tile, first + turn * WORKGROUP_SIZE);
+            if piece.exists {
+                store_piece(tile, piece, originals[turn]);
+            }
+        }
+        if PIECES == AHEAD || following >= PIECES * WORKGROUP_SIZE {
+            break;
+        }
+        first = following;
     }
 }

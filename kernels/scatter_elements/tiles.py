@@ -1,29 +1,36 @@
-"""The tile of the output that a workgroup owns, and how threads are laid over its updates."""
+"""The tile of the output that a workgroup owns: the planner's half of tile.wgsl."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from wgslbench.kernel import Capabilities, Point, Reach, ceil_div
+from wgslbench.kernel import Capabilities, Point, Reach, ceil_div, varies
 
-from ..common.sizes import PAIRED_WORKGROUP_BYTES, VECTOR_BYTES, choose_count, power_above, widest_vector
+from ..common.sizes import VECTOR_BYTES, choose_count, power_above
 from .geometry import Scatter
 
+# Two cache lines of 32-bit elements. A wider strip loads no faster.
 MAX_COLUMNS = 64
 # Segments begin on a multiple of this many elements, so that data moves in whole vectors.
 SEGMENT_UNIT = 32
+# Each load of `data` that is in flight costs registers.
+WORDS_AHEAD, VECTORS_AHEAD = 8, 4
 
 
 @dataclass(frozen=True)
 class Tile:
-    """`segment` x `columns` of one row of the output, with one of `chunks` shares of its updates."""
+    """A `segment` of the axis by a strip of `columns`, in each of `rows` rows, with one of `chunks` shares of the
+    updates. It has several rows only if they are whole."""
 
     scatter: Scatter
     columns: int
     segment: int
-    chunks: int
+    chunks: int = 1
+    rows: int = 1
 
     @property
     def area(self) -> int:
+        """In one row."""
         return self.segment * self.columns
 
     @property
@@ -31,21 +38,22 @@ class Tile:
         return ceil_div(self.scatter.data.length, self.segment)
 
     @property
-    def across(self) -> int:
+    def strips(self) -> int:
         return ceil_div(self.scatter.data.inner, self.columns)
 
     @property
     def count(self) -> int:
-        return self.segments * self.across * self.chunks * self.scatter.data.outer
+        """The workgroups."""
+        return self.segments * self.strips * self.chunks * ceil_div(self.scatter.data.outer, self.rows)
 
     @property
     def visits(self) -> int:
-        """The updates that its workgroup reads."""
+        """The updates that its workgroup reads for each row."""
         return ceil_div(self.scatter.updates.length, self.chunks) * self.columns
 
-    @property
-    def is_whole_row(self) -> bool:
-        return self.segments == self.across == 1
+    def is_one_run(self, scatter: Scatter) -> bool:
+        """Whether it is contiguous in the output of the actual scatter."""
+        return not scatter.is_strided or (not varies(scatter.data.inner) and self.columns == scatter.data.inner)
 
     def tuned(self, point: Point) -> "Tile":
         data = self.scatter.data
@@ -53,92 +61,78 @@ class Tile:
         segment = min(choose_count(point, "SEGMENT", self.segment, 2**16), data.length)
         return replace(self, columns=columns, segment=segment)
 
-    def grid(self, rows: int) -> dict[str, int]:
-        blocks = ceil_div(self.scatter.data.outer, rows)
-        return {"segment": self.segments, "tile": self.across, "chunk": self.chunks, "block": blocks}
+    def fitted(self, scatter: Scatter) -> "Tile":
+        """This tile of the nominal scatter, shrunk to the actual one so that it makes as many segments."""
+        if not scatter.is_general:
+            return self
+        if self.segments == 1:
+            return replace(self, scatter=scatter, segment=scatter.data.length)
+        unit = math.gcd(self.segment, SEGMENT_UNIT)
+        return replace(self, scatter=scatter, segment=ceil_div(scatter.data.length, self.segments * unit) * unit)
 
-    def reach(self, rows: int) -> dict[str, Reach]:
+    def grid(self, nominal: "Tile") -> dict[str, int]:
+        """For cells.wgsl."""
+        grid = {"segment": self.segments} if nominal.segments > 1 else {}
+        grid |= {"strip": self.strips} if nominal.strips > 1 else {}
+        grid |= {"chunk": self.chunks} if nominal.chunks > 1 else {}
+        return grid | {"block": ceil_div(self.scatter.data.outer, self.rows)}
+
+    def reach(self, grid: dict[str, int]) -> dict[str, Reach]:
         data = self.scatter.data
-        strides = {"segment": self.segment * data.inner, "block": rows * data.length * data.inner}
-        extent = ((rows - 1) * data.length + self.segment) * data.inner
-        return dict.fromkeys(("data", "output"), Reach(strides, extent))
+        strides = {"segment": self.segment * data.inner, "strip": self.columns}
+        strides["block"] = self.rows * data.length * data.inner
+        extent = ((self.rows - 1) * data.length + self.segment - 1) * data.inner + self.columns
+        return dict.fromkeys(("data", "output"), Reach({axis: strides.get(axis, 0) for axis in grid}, extent))
 
-    def storing(self, threads: int, rows: int) -> dict[str, Any]:
-        """For tile.wgsl, when a workgroup owns this tile in each of `rows` rows."""
-        data, elements = self.scatter.data, rows * self.area
-        if self.across > 1:
-            run, pitch = self.columns, data.inner
+    def sizes(self) -> dict[str, int]:
+        return self.scatter.sizes() | {"segment": self.segment, "chunks": self.chunks}
+
+    def constants(self, scatter: Scatter, threads: int) -> dict[str, Any]:
+        """For tile.wgsl on the actual scatter, but for those that depend on how the updates arrive."""
+        data, places, is_one_run = scatter.data, self.rows * self.area, self.is_one_run(scatter)
+        # Runs begin and end on multiples of what divides all these.
+        bounds: tuple[int, ...]
+        if not is_one_run:
+            run, bounds = self.columns, (self.columns, data.inner)
+        elif self.segments > 1:
+            run, bounds = self.area, (math.gcd(self.segment, SEGMENT_UNIT) * self.columns, data.length * data.inner)
+        elif scatter.is_general:
+            run, bounds = places, (data.length * data.inner,)
         else:
-            run, pitch = (self.area, data.length * data.inner) if self.segments > 1 else (elements, data.size)
-        per_word = 1 if self.chunks > 1 else 4 // data.itemsize
-        aligned = widest_vector(min(per_word * VECTOR_BYTES // 4, max(elements // threads, per_word)), run, pitch)
+            run, bounds = places, (places, data.size)
+        per_word = 1 if self.chunks > 1 else 4 // scatter.itemsize
+        wanted = min(per_word * VECTOR_BYTES // 4, max(places // threads, per_word), max(run, per_word))
+        aligned = scatter.aligned_vector(wanted, *bounds)
         vector = max(aligned, per_word)
         run_vectors = ceil_div(run + vector - aligned, vector)
-        turns = ceil_div(elements // run * run_vectors, threads)
+        pieces = ceil_div(places // run * run_vectors, threads)
         return {
             "WORKGROUP_SIZE": threads,
-            "ROWS": rows,
+            "ROWS": self.rows,
             "SEGMENT": self.segment,
             "COLUMNS": self.columns,
-            "CHUNKS": self.chunks,
             "DATA_VECTOR": vector,
-            "RUN": run,
             "RUN_VECTORS": run_vectors,
-            "TURNS": turns,
-            "AHEAD": ceil_div(turns, ceil_div(turns, 8 if vector == per_word else 4)),
-            "ragged": aligned < per_word,
-            "is_contiguous": self.is_whole_row,
-            "mostly_empty": False,
+            "PIECES": pieces,
+            "AHEAD": ceil_div(pieces, ceil_div(pieces, WORDS_AHEAD if vector == per_word else VECTORS_AHEAD)),
+            "IS_ONE_RUN": is_one_run,
+            "IS_RAGGED": aligned < per_word,
+            "IS_SPLIT": self.chunks > 1,
         }
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Threads lie `across` columns, `down` updates and over `rows` tiles. Each loads `items` x `steps` vectors."""
-
-    threads: int
-    vector: int
-    across: int
-    down: int
-    rows: int
-    items: int
-    steps: int
-    seldom_hits: bool = False
-
-    def chunk_length(self, tile: Tile) -> int:
-        return self.steps * self.items * self.down * (self.vector if tile.scatter.data.contiguous else 1)
-
-    def constants(self, tile: Tile) -> dict[str, Any]:
-        """For batches.wgsl."""
-        data, updates = tile.scatter.data, tile.scatter.updates
-        covered = (data.outer, tile.chunks * self.chunk_length(tile), data.inner)
-        is_even = (
-            self.rows * self.down * self.across == self.threads
-            and (updates.outer, updates.length, updates.inner) == covered
-            and data.outer % self.rows == data.inner % tile.columns == 0
-        )
-        return {
-            "WORKGROUP_SIZE": self.threads,
-            "ROWS": self.rows,
-            "ACROSS": self.across,
-            "DOWN": self.down,
-            "ITEMS": self.items,
-            "STEPS": self.steps,
-            "VECTOR": self.vector,
-            "SLOTS": 1 if data.contiguous else self.vector,
-            "IS_EVEN": is_even,
-            "seldom_hits": self.seldom_hits,
-            "outer_axes": tile.scatter.outer_axes,
-            "inner_axes": tile.scatter.inner_axes,
-        }
-
-    def reach(self, tile: Tile) -> dict[str, Reach]:
-        updates, length = tile.scatter.updates, self.chunk_length(tile)
-        if len(tile.scatter.outer_axes) > 1:
-            return {}
-        strides = {"chunk": length * updates.inner, "block": self.rows * updates.length * updates.inner}
-        extent = ((self.rows - 1) * updates.length + length) * updates.inner
-        return dict.fromkeys(("indices", "updates"), Reach(strides, extent))
+def plane_constants(tile: Tile, device: Capabilities, planes: int, replicas: int) -> dict[str, int]:
+    """How tile.wgsl lays out the states."""
+    banks: int = device.profile.banks
+    plane = ceil_div(tile.rows * tile.area, planes) * replicas
+    # Planes that begin an odd multiple of this apart put consecutive places in different banks.
+    skew = max(banks // planes, 1)
+    skewed = (ceil_div(plane, skew) | 1) * skew
+    plane_bytes, step = 4 * tile.scatter.words * planes, device.profile.workgroup_bytes_step
+    is_free = ceil_div(plane_bytes * skewed, step) == ceil_div(plane_bytes * plane, step)
+    if planes > 1 and replicas == 1 and is_free and plane_bytes * skewed <= device.max_workgroup_bytes:
+        plane = skewed
+    return {"PLANES": planes, "PLANE": plane, "REPLICAS": replicas, "BANKS": banks}
 
 
 def even_segment(scatter: Scatter, columns: int, most_area: int, least_segments: int = 1) -> int:
@@ -148,6 +142,7 @@ def even_segment(scatter: Scatter, columns: int, most_area: int, least_segments:
     return min(ceil_div(length, segments * unit) * unit, length)
 
 
-def slots(scatter: Scatter, device: Capabilities) -> int:
+def room(scatter: Scatter, device: Capabilities) -> int:
     """The states that fit in workgroup memory."""
-    return min(device.max_workgroup_bytes, PAIRED_WORKGROUP_BYTES) // 4 // scatter.words // SEGMENT_UNIT * SEGMENT_UNIT
+    nbytes: int = min(device.max_workgroup_bytes, device.profile.paired_workgroup_bytes)
+    return nbytes // 4 // scatter.words // SEGMENT_UNIT * SEGMENT_UNIT

@@ -32,5 +32,5 @@ def test_accepts_a_scatter_in_slices(reduction):
         {"data": x, "indices": TensorType(x.shape, "int32"), "updates": x}, {"reduction": reduction}
     )
     program = default_program(kernel, problem, Capabilities())
-    assert "in_slice" in program.steps[-1].shader.code
+    assert [step.label for step in program.steps].count("finish_output") > 1
     assert COMPILER.check([program]) == [None]

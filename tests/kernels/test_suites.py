@@ -49,7 +49,7 @@ def test_each_scatter_route_has_a_case_where_a_lost_update_shows():
         if case.problem.attrs.get("reduction") == "add" and "whole" in case.name and case.name.startswith("add-float"):
             rounding = case.kernel.reference(case.problem, case_inputs(case)).get("rounding", np.ones(1))
             exact |= set() if rounding.any() else route_names(case)
-    assert exact >= {"owned", "split", "dealt", "atomic"}
+    assert exact >= {"owned", "split", "partitioned", "atomic"}
 
 
 def test_the_main_suite_is_whole():

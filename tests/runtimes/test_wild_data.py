@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from wgslbench.gpu.device import open_device
 from wgslbench.gpu.executor import Runnable, allocate
-from wgslbench.kernel.points import plan_points
+from wgslbench.kernel.points import eligible_routes, plan_points
 from wgslbench.kernel.windows import padded
 
 from tests.support import LARGE_GPU, library, shipped_cases
@@ -19,8 +19,8 @@ def scatter_programs():
     found = {}
     cases = [case for case in shipped_cases() if case.suite == "correctness" and case.op == "ScatterElements"]
     for case in sorted(cases, key=lambda case: case.problem.nbytes):
-        for route in case.kernel.routes:
-            if route.name != "copy" and route.eligible(case.problem, LARGE_GPU):
+        for route in eligible_routes(case.kernel, case.problem, LARGE_GPU):
+            if route.name not in ("copy", "empty"):
                 found.setdefault((route.name, case.problem.attrs["reduction"]), case)
     return found
 

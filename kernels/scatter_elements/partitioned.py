@@ -1,0 +1,137 @@
+"""Plan partition.wgsl and collect.wgsl."""
+
+from dataclasses import replace
+from typing import Any
+
+from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, TensorType, Unsupported, ceil_div
+
+from ..common.sizes import clamp, power_above, power_below, workgroup_size
+from .geometry import Scatter, gathering
+from .layout import MAX_VECTOR, Layout, spanned_length
+from .tiles import Tile, even_segment, plane_constants, room
+
+# Of partition.wgsl. Where the chunks of one long axis fill the GPU anyway, larger ones make longer spans.
+THREADS, LONG_AXIS_THREADS = 256, 512
+# A thread's updates: at least a vector. With more than the most, workgroup memory leaves a core too few threads.
+MIN_TURNS, MAX_TURNS, MAX_SHORT_TURNS = 4, 4, 8
+# A strip is a sector wide, but with more columns than this, indices that all columns share make spans too uneven.
+MAX_COLUMNS = 16
+# The most that a record has bits for, and the segments beyond which most spans hold one record or none.
+MAX_AREA, MAX_SEGMENTS = 2**15, 1024
+# Where tiles take many waves, several of this area share a core, as long as their spans still hold several records.
+SMALL_AREA, MAX_SMALL_SEGMENTS = 3072, 512
+# Of collect.wgsl, where a core holds one or two tiles, and where it holds several small ones.
+LARGE_THREADS, SMALL_THREADS = 1024, 512
+# The spans that a thread loads from at once, if its workgroup has a core's registers to itself.
+SPANS_AT_ONCE = 8
+# A span takes about this many turns, so that the last, in which some of its threads are idle, counts little.
+SPAN_TURNS = 4
+# Fewer threads than this load less than a sector.
+MIN_SPAN_THREADS = 8
+# What WebGPU guarantees, which is too little for the larger chunks.
+LEAST_WORKGROUP_BYTES = Capabilities().max_workgroup_bytes
+
+
+def _fills(scatter: Scatter, device: Capabilities) -> bool:
+    """Whether partition.wgsl has work for the whole GPU."""
+    return bool(scatter.updates.size >= MIN_TURNS * device.profile.threads_to_fill)
+
+
+def default_tile(scatter: Scatter, device: Capabilities) -> Tile:
+    """If they fit, one tile for each core, or else two."""
+    data, most_area = scatter.data, min(room(scatter, device), MAX_AREA)
+    columns = min(device.profile.sector_bytes // scatter.itemsize, MAX_COLUMNS)
+    # One and a half strips would waste more than one wide one.
+    columns = data.inner if 2 * data.inner <= 3 * columns else columns
+    strips = data.outer * ceil_div(data.inner, columns)
+    # With few updates a tile's time is all latency, which a second tile on its core hides.
+    for tiles_per_core in (1, 2) if _fills(scatter, device) else (2,):
+        tiles = tiles_per_core * device.profile.cores
+        large = Tile(scatter, columns, even_segment(scatter, columns, most_area, tiles // strips))
+        if 1 < large.segments <= tiles // strips:
+            return large
+    small = Tile(scatter, columns, even_segment(scatter, columns, min(SMALL_AREA // scatter.words, most_area)))
+    return small if small.segments <= MAX_SMALL_SEGMENTS else large
+
+
+def record_words(scatter: Scatter) -> int:
+    return 1 if scatter.itemsize < 4 and scatter.reduction != "none" else 2
+
+
+def _layout(tile: Tile, device: Capabilities) -> Layout:
+    scatter = tile.scatter
+    if scatter.is_strided:
+        most = MAX_SHORT_TURNS if record_words(scatter) == 1 else MAX_TURNS
+        turns = clamp(power_below(scatter.updates.size / device.profile.threads_to_fill), MIN_TURNS, most)
+        return Layout(THREADS, 1, tile.columns, THREADS // tile.columns, turns)
+    is_long = _fills(scatter, device) and device.max_workgroup_bytes > LEAST_WORKGROUP_BYTES
+    threads = workgroup_size(Point(), device, LONG_AXIS_THREADS if is_long else THREADS)
+    return Layout(threads, MAX_VECTOR, 1, threads, items=1)
+
+
+def _chunks(scatter: Scatter, layout: Layout) -> int:
+    return ceil_div(spanned_length(scatter, layout.vector), layout.step_length(scatter))
+
+
+def _scratch(tile: Tile, layout: Layout) -> dict[str, TensorType]:
+    scatter = tile.scatter
+    chunks = scatter.data.outer * tile.strips * _chunks(scatter, layout)
+    words = {
+        "records": layout.step_length(scatter) * tile.columns * record_words(scatter),
+        "spans": tile.segments,
+        "combined": 4 * layout.threads,
+    }
+    return {name: TensorType((chunks, count), "uint32") for name, count in words.items()}
+
+
+def fits(scatter: Scatter, device: Capabilities) -> bool:
+    nominal = default_tile(scatter.nominal, device)
+    scratch = _scratch(replace(nominal, scatter=scatter), _layout(nominal, device)).values()
+    return 1 < nominal.segments <= MAX_SEGMENTS and all(part.nbytes <= device.max_binding_bytes for part in scratch)
+
+
+def _collecting(nominal: Tile, actual: Scatter, layout: Layout, device: Capabilities, point: Point) -> dict[str, Any]:
+    """The constants of collect.wgsl."""
+    scatter, cores = nominal.scatter, device.profile.cores
+    is_large = nominal.count <= 2 * cores or nominal.area * scatter.words > SMALL_AREA
+    threads = workgroup_size(point, device, LARGE_THREADS if is_large else SMALL_THREADS)
+    chunks, span = _chunks(scatter, layout), layout.step_length(scatter) * nominal.columns / nominal.segments
+    # Where each thread would have a span or two, they widen the spans, up to two records for each column.
+    spare = min(2 * threads // power_above(chunks), power_above(2 * max(span, nominal.columns)))
+    width = min(max(power_below(span / SPAN_TURNS), MIN_SPAN_THREADS, spare), threads)
+    steps = ceil_div(chunks, threads // width * (SPANS_AT_ONCE if nominal.count <= cores else SPANS_AT_ONCE // 2))
+    constants = nominal.constants(actual, threads)
+    # Planes speed up the storing of a tile, and cost each update a little.
+    planes = 1 if scatter.updates.size > 2 * scatter.data.size else constants["DATA_VECTOR"]
+    constants |= plane_constants(nominal, device, planes, replicas=1)
+    return constants | {
+        "SPAN_THREADS": width,
+        "ITEMS": ceil_div(chunks, threads // width * steps),
+        "IS_ONE_STEP": steps == 1 and _chunks(actual, layout) <= chunks,
+        "IS_MOSTLY_EMPTY": False,
+        "PARTITION_THREADS": layout.threads,
+    }
+
+
+def plan(scatter: Scatter, device: Capabilities, point: Point) -> Plan:
+    nominal = default_tile(scatter.nominal, device).tuned(point)
+    if nominal.segments > MAX_SEGMENTS:
+        raise Unsupported(f"updates can be partitioned into {MAX_SEGMENTS:,} segments, not {nominal.segments:,}")
+    if nominal.area > MAX_AREA:
+        raise Unsupported(f"a record has room for a tile of {MAX_AREA:,} elements, not {nominal.area:,}")
+    layout, tile = _layout(nominal, device), replace(nominal, scatter=scatter)
+    chunked = replace(tile, chunks=_chunks(scatter, layout))
+    shared = scatter.constants()
+    shared |= {"CHUNK": layout.step_length(scatter) * tile.columns, "RECORD_WORDS": record_words(scatter)}
+    sizes = chunked.sizes() | {"strips": tile.strips, "segments": tile.segments}
+
+    constants = shared | layout.constants(chunked) | gathering(device, layout.across, layout.down, layout.threads)
+    constants |= {"SEGMENT": tile.segment, "MAX_SEGMENTS": nominal.segments}
+    grid = {"strip": tile.strips} if nominal.strips > 1 else {}
+    grid |= {"chunk": chunked.chunks, "block": scatter.data.outer}
+    reach = layout.reach(chunked, grid)
+    partition = Dispatch("partition.wgsl", grid, constants, reach, sizes=sizes | layout.sizes(chunked))
+
+    constants, grid = shared | _collecting(nominal, scatter, layout, device, point), tile.grid(nominal)
+    collect = Dispatch("collect.wgsl", grid, constants, tile.reach(grid), sizes=sizes)
+    return Plan([partition, collect], _scratch(tile, layout))
