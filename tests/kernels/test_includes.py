@@ -69,7 +69,9 @@ def test_keys_rank_elements_as_numpy_sorts_them(tmp_path, dtype, smallest):
 
 
 @pytest.mark.parametrize("without", [frozenset(), frozenset({"subgroups"})])
-@pytest.mark.parametrize(("threads", "stride"), [(1, 1), (4, 1), (32, 1), (256, 1), (2, 2), (64, 4), (4, 64), (16, 3)])
+@pytest.mark.parametrize(
+    ("threads", "stride"), [(1, 1), (4, 1), (32, 1), (256, 1), (2, 2), (64, 4), (4, 64), (16, 3), (32, 3)]
+)
 def test_every_thread_gets_the_sum_of_its_set(tmp_path, threads, stride, without):
     size = THREADS - THREADS % (threads * stride)
     x = np.random.default_rng(0).integers(0, 1000, THREADS, np.uint32)
