@@ -34,10 +34,9 @@ def imbalance(rows: Rows, profile: Profile) -> float:
     workgroups = rows.tiles(vector, _columns(rows, vector, profile))
     if workgroups >= profile.cores:
         return 0
-    # Narrow loads take about twice as long for each element.
-    searched = rows.size / workgroups * (1 if rows.is_contiguous else 2)
-    cache_lines = rows.length * min(rows.inner * rows.itemsize / profile.cache_line_bytes, 1)
-    busiest = max(searched, cache_lines * profile.searched_per_cache_line)
+    # Across rows, loads are narrow: the time for each element is about double, or half as much again in vectors.
+    searched = rows.size / workgroups * (1 if rows.is_contiguous else 2 if vector == 1 else 1.5)
+    busiest = max(searched, rows.cache_lines(profile) * profile.searched_per_cache_line)
     return float((busiest - searched * workgroups / profile.cores) / profile.searched_per_dispatch)
 
 
@@ -60,10 +59,13 @@ def _columns(rows: Rows, vector: int, profile: Profile) -> int:
     if rows.is_contiguous:
         return 1
     columns = ceil_div(rows.one_wave_width(profile.cores), vector)
-    if rows.inner * rows.itemsize > profile.sector_bytes and columns <= 4:
+    is_light = 4 * columns * vector * rows.length <= profile.searched_per_dispatch
+    if rows.inner * rows.itemsize > profile.sector_bytes and columns <= 4 and is_light:
         # A load costs by the cache lines that it touches, so twice the columns on half the cores take no longer.
         columns *= 2
-    return columns if columns < 4 else rows.columns(vector, min(power_above(columns), WARP))
+    if columns > WARP:
+        return rows.columns(vector, max(rows.tile_width(WARP * vector, profile) // vector, 1))
+    return columns if columns < 4 else rows.columns(vector, power_above(columns))
 
 
 def _threads_per_row(rows: Rows, vector: int, profile: Profile) -> int:

@@ -131,6 +131,17 @@ class Rows:
         """The fewest neighbouring rows to a workgroup that leave no core with two workgroups, or all of them."""
         return ceil_div(self.inner, max(cores // self.outer, 1))
 
+    def tile_width(self, most: int, profile: Profile) -> int:
+        """That as a power of two, up to `most`. Where only some cores would get a second tile, small ones even out."""
+        if (wanted := power_above(self.one_wave_width(profile.cores))) <= most:
+            return wanted
+        is_uneven = profile.cores < self.outer * ceil_div(self.inner, most) < 2 * profile.cores
+        return min(most, profile.cache_line_bytes // 2 // self.itemsize) if is_uneven else most
+
+    def cache_lines(self, profile: Profile) -> float:
+        """That a tile touches, if it is narrower than one."""
+        return float(self.length * min(self.inner * self.itemsize / profile.cache_line_bytes, 1))
+
     def tiles(self, vector: int, columns: int) -> int:
         """Of `columns` threads side by side, to cover all rows."""
         return self.outer * ceil_div(self.inner, columns * (1 if self.is_contiguous else vector))

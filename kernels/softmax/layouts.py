@@ -17,7 +17,7 @@ USUAL_ELEMENTS = 16
 THIN_LENGTHS = range(1000, 2049)
 # Stores of less than a sector are slow, so 8 threads share even a short row, as long as each has this many bytes of it,
 LEAST_BYTES_PER_THREAD = 9
-# and 16 do from this many bytes on, or if they store float16 one by one.
+# and 16 do from this many bytes on, or if they store elements one by one.
 LONG_ROW_BYTES = 320
 # Fewer elements take less time than it does to start their workgroup.
 LEAST_WORKGROUP_ELEMENTS = 768
@@ -32,8 +32,12 @@ MAX_SHORT_LENGTH = 256
 LEAST_LONG_LENGTH = 2048
 # A tile of fewer rows takes as long as one of so many.
 EFFICIENT_WIDTH = 8
-# When rows are split, a workgroup takes all of `inner` if that is so many threads or fewer.
+# A split reads x twice, and so moves this many times the bytes.
+SPLIT_COST = 1.5
+# When rows are split, a workgroup takes all of `inner` if that is so many threads or fewer,
 MAX_SPLIT_COLUMNS = 128
+# unless that leaves too few workgroups. Then it takes so many.
+NARROW_SPLIT_COLUMNS = 16
 # Every workgroup merges all the partials of its rows, so they stay few: for each thread, and for each core.
 MAX_PARTIALS_PER_THREAD, MAX_PARTIALS_PER_CORE = 4, 32
 
@@ -48,8 +52,10 @@ def imbalance(rows: Rows, profile: Profile) -> float:
     width = _tile_width(rows, profile)
     workgroups = rows.outer * ceil_div(rows.inner, width)
     waste = max(min(rows.inner, EFFICIENT_WIDTH) / width, 1)
-    idle = waste / min(workgroups, profile.cores) - 1 / profile.cores
-    return float(rows.size * idle / profile.elements_per_dispatch)
+    idle = rows.size * (waste / min(workgroups, profile.cores) - 1 / profile.cores)
+    # However narrow its tile, a core waits for each cache line that it touches. A split shares those out.
+    waiting = rows.cache_lines(profile) * profile.elements_per_cache_line - SPLIT_COST * rows.size / profile.cores
+    return float(max(idle, 0 if rows.is_contiguous else waiting) / profile.elements_per_dispatch)
 
 
 def wastes_sectors(rows: Rows, profile: Profile) -> bool:
@@ -70,13 +76,15 @@ def _vector(rows: Rows, device: Capabilities) -> int:
 
 
 def _tile_width(rows: Rows, profile: Profile) -> int:
-    """The neighbouring rows that one workgroup takes whole: as few as give each core one workgroup."""
+    """The neighbouring rows that one workgroup takes whole."""
     if rows.length <= MAX_SHORT_LENGTH:
         least, most = profile.sector_bytes // rows.itemsize, WARP * 4 // rows.itemsize
     else:
-        least = profile.sector_bytes // 2 // rows.itemsize
-        most = clamp(power_below(1024 * MAX_ELEMENTS / rows.length), least, WARP)
-    return min(clamp(power_above(rows.one_wave_width(profile.cores)), least, most), rows.inner)
+        # Half a sector, or a word where all of `inner` lies in one sector anyway.
+        is_narrow = rows.inner * rows.itemsize <= profile.sector_bytes
+        least = (4 if is_narrow else profile.sector_bytes // 2) // rows.itemsize
+        most = clamp(power_below(1024 * MAX_ELEMENTS / rows.length), profile.sector_bytes // 2 // rows.itemsize, WARP)
+    return min(max(rows.tile_width(most, profile), least), rows.inner)
 
 
 def whole(rows: Rows, device: Capabilities, point: Point) -> Layout:
@@ -92,7 +100,7 @@ def _whole_contiguous(rows: Rows, device: Capabilities, point: Point) -> Layout:
         most = LEAST_ELEMENTS if nominal.length in THIN_LENGTHS else USUAL_ELEMENTS
     default = clamp(power_below(nominal.size / profile.threads_to_fill), LEAST_ELEMENTS, most)
     items = max(choose_count(point, "ELEMENTS", default, MAX_ELEMENTS) // vector, 1)
-    coalescing = 16 if row_bytes > LONG_ROW_BYTES or vector * rows.itemsize == 2 else 8
+    coalescing = 16 if row_bytes > LONG_ROW_BYTES or vector == 1 else 8
     coalescing = min(coalescing, power_below(row_bytes / LEAST_BYTES_PER_THREAD))
     per_row = max(nominal.threads_per_row(vector, items), coalescing)
     most_threads = 1024
@@ -127,19 +135,28 @@ def _held(rows: Rows, threads: int, vector: int, columns: int, per_row: int) -> 
     return Layout.over(rows, threads=threads, vector=vector, columns=columns, threads_per_row=per_row, items=items)
 
 
+def _split_columns(rows: Rows, vector: int, profile: Profile) -> int:
+    """A workgroup that takes all of `inner` reads one run of memory, and wastes no sector."""
+    across = rows.inner // vector
+    if across > MAX_SPLIT_COLUMNS:
+        return rows.columns(vector, WARP)
+    most_workgroups = rows.outer * MAX_PARTIALS_PER_THREAD * power_below(1024 / across)
+    return across if most_workgroups >= power_below(profile.cores) else rows.columns(vector, NARROW_SPLIT_COLUMNS)
+
+
 def split(rows: Rows, device: Capabilities, point: Point) -> Layout:
     nominal, profile = rows.nominal, device.profile
     vector, load = _vector(nominal, device), nominal.size / profile.threads_to_fill
     if rows.is_contiguous:
-        columns, threads = 1, workgroup_size(point, device, 256 if load > SMALL else 128)
-        default = clamp(power_below(2 * load), LEAST_ELEMENTS // 2, USUAL_ELEMENTS)
+        columns, threads = 1, workgroup_size(point, device, 256 if load > LARGE else 128)
+        default = clamp(power_below(4 * load), LEAST_ELEMENTS // 2, USUAL_ELEMENTS)
     else:
-        # A workgroup that takes all of `inner` reads one run of memory, and wastes no sector.
-        across = nominal.inner // vector
-        columns = across if across <= MAX_SPLIT_COLUMNS else nominal.columns(vector, WARP)
+        columns = _split_columns(nominal, vector, profile)
         threads = workgroup_size(point, device, 1024 if columns > WARP else 512)
-        one_wave = max(profile.cores // nominal.tiles(vector, columns), 1) * power_below(threads / columns)
-        default = clamp(ceil_div(nominal.length, one_wave), LEAST_ELEMENTS // 2, USUAL_ELEMENTS) * vector
+        # Each core gets 1,024 threads, if the rows are long enough.
+        one_wave = max(profile.cores * 1024 // threads // nominal.tiles(vector, columns), 1)
+        default = ceil_div(nominal.length, one_wave * power_below(threads / columns))
+        default = clamp(default, LEAST_ELEMENTS // 2, USUAL_ELEMENTS) * vector
     items = clamp(choose_count(point, "ELEMENTS", default, MAX_ELEMENTS) // vector, 1, MAX_ITEMS)
     per_row, tiles = power_below(threads / columns), nominal.tiles(vector, columns)
     most = min(ceil_div(MAX_PARTIALS_PER_CORE * profile.cores, tiles), MAX_PARTIALS_PER_THREAD * per_row)
