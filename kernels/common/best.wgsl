@@ -2,7 +2,10 @@
 // Each thread finds its own best. The row's threads agree on the greatest key, and then on the index that wins the tie.
 // Where rows are split, a second dispatch runs this over the chunks' winners, whose indices are in `origins`.
 //
-// Needs LAST_WINS, and what rows.wgsl and keys.wgsl need. `values` and `origins` are optional.
+// Needs what rows.wgsl and keys.wgsl need, and
+//   LAST_WINS    whether the last of equal elements wins, or the first
+//   HAS_VALUES   whether the winning elements go to `values`, beside their `indices`
+//   HAS_ORIGINS  whether this is that second dispatch. Its x holds one element of KEY_BITS in each word
 
 # from "buffers.wgsl" import input, output with context
 # from "reduce.wgsl" import row_reduction with context
@@ -25,12 +28,14 @@ fn store_values(index: u32, element: u32) {}
 fn load_origins(index: u32) -> u32 { return 0u; }
 # endif
 
-// Below the key of a narrow element there is room for its number, so that one `max` finds both.
+// Narrow elements come several to a word. Below such a key there is room for a tag that says which of a step's elements
+// it is, so that one `max` finds both.
 const PACKS = ELEMENT_BITS < 32u;
 const KEY_MASK = ~((1u << SPARE_BITS) - 1u);
 
 alias PerRow = array<u32, ROWS_PER_THREAD>;
 
+// For each of a thread's rows, its best element so far.
 struct Best {
     keys: PerRow,
     places: PerRow,  // along the row, counted from the start of its first vector
@@ -42,7 +47,7 @@ fn priority(place: u32) -> u32 {
 }
 
 // The exact key of an element in the top bits of a word, with `tag` in the bits below it. It orders as `key_of` does,
-// and takes half the instructions, because the tag joins the constants.
+// in fewer instructions, since a constant tag joins the other constants.
 fn tagged_key(top: u32, tag: u32) -> u32 {
     const INFINITY = select(0u, ~SIGN & ~(NANS << SPARE_BITS) & KEY_MASK, IS_FLOAT);
     const NAN = 2u * INFINITY + (1u << SPARE_BITS);
@@ -66,7 +71,7 @@ fn key_at(vector: vec4<u32>, part: u32) -> u32 {
     return tagged_key(vector[part % 4u] << SPARE_BITS, 0u);
 }
 
-// Notes only where the best vector begins. `place_in_vector` looks into that one at the end.
+// For elements of a word. Notes only where the best vector begins. `place_in_vector` looks into that one at the end.
 fn search_words(best: ptr<function, Best>, items: Items, first: u32) {
     @unroll for (var item = 0u; item < ITEMS; item++) {
         @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
@@ -79,6 +84,7 @@ fn search_words(best: ptr<function, Best>, items: Items, first: u32) {
     }
 }
 
+// Of the element that has `key` and wins the tie, in the vector that begins at the place `start`.
 fn place_in_vector(slice: Slice, start: u32, key: u32) -> u32 {
     let position = start / RUN;
     let vector = padded(slice, position, load_x_vector(vector_index(slice, min(position, slice.last))));
@@ -89,6 +95,7 @@ fn place_in_vector(slice: Slice, start: u32, key: u32) -> u32 {
     return priority(highest);
 }
 
+// For narrow elements. The tag is the priority of the element's number in the step.
 fn search_packed(best: ptr<function, Best>, items: Items, first: u32) {
     var tagged = PerRow();
     @unroll for (var item = 0u; item < ITEMS; item++) {
@@ -123,6 +130,7 @@ fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
         } else {
             search_words(&own, load_items(slice, first), first);
         }
+        // This shows the driver that there is no loop, which wgpu's loop guard would hide.
         if !LOOPS {
             break;
         }

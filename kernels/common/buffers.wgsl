@@ -20,7 +20,8 @@ fn load_{{ name }}_word(word: u32) -> u32 {
 // Piece number `index`, of a word or less.
 fn load_{{ name }}_piece(index: u32, bytes: u32) -> u32 {
     let per_word = 4u / bytes;
-    return (load_{{ name }}_word(index / per_word) >> (index % per_word * 8u * bytes)) & (0xffffffffu >> (32u - 8u * bytes));
+    let word = load_{{ name }}_word(index / per_word);
+    return (word >> (index % per_word * 8u * bytes)) & (0xffffffffu >> (32u - 8u * bytes));
 }
 
 fn load_{{ name }}(index: u32) -> u32 {

@@ -38,7 +38,8 @@ fn numbered_cell(number: u32) -> Cell {
     var cell = Cell();
     var rest = number;
 # for axis in grid_axes
-    cell.{{ axis }} = sizes.grid_start_{{ axis }} + next_digit(&rest, sizes.grid_extent_{{ axis }}, {{ loop.last | lower }});
+    cell.{{ axis }} = sizes.grid_start_{{ axis }}
+        + next_digit(&rest, sizes.grid_extent_{{ axis }}, {{ loop.last | lower }});
 # endfor
     return cell;
 }

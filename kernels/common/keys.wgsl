@@ -4,7 +4,7 @@
 // Needs the constants that `key_constants` in keys.py gives:
 //   KEY_BITS       the size of an element, and of its key
 //   FRACTION_BITS  of a float; 0 for an integer
-//   IS_SIGNED
+//   IS_SIGNED      false for unsigned integers
 //   SMALLEST       whether the smallest element is the best
 
 const IS_FLOAT = FRACTION_BITS > 0u;

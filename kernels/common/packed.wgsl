@@ -1,5 +1,5 @@
 // The elements of a vector: up to 16 bytes in a vec4<u32>, the first element in the lowest bits.
-// `part` counts elements, and `bits` is the size of one: 8, 16 or 32. With constants for both, a call is a shift or two.
+// `part` counts elements, and `bits` is the size of one: 8, 16 or 32. With constants, a call is a shift or two.
 // Needs nothing.
 
 // In the top bits of a word. The bits below it are arbitrary.

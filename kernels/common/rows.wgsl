@@ -6,12 +6,13 @@
 // Strided rows: a vector lies across neighbouring rows, and so do COLUMNS threads, so that loads coalesce.
 //
 // Needs a dispatch from `Layout.dispatch` in rows.py, which gives the grid (tile, chunk, block) and
+//   THREADS_PER_ROW, COLUMNS see above. The first is a power of two
 //   ELEMENT_BITS, VECTOR     the size of an element of x, and the elements in a vector
 //   ROWS_PER_THREAD          VECTOR on strided rows, and otherwise 1
 //   WORKGROUP_SIZE           DEPTH * THREADS_PER_ROW * COLUMNS, where DEPTH counts along `outer`
 //   ITEMS, INSIDE_ITEMS      a thread's vectors in a step, and how many of them never reach the row's end
 //   LOOPS                    whether sizes.steps may be more than 1
-//   IS_CONTIGUOUS, IS_RAGGED
+//   IS_CONTIGUOUS, IS_RAGGED whether inner is 1, and whether a row may begin or end inside a vector
 //   PADDING                  a word full of the element that ranks last
 //   sizes.outer, .length, .inner, .chunks, and .steps in a chunk
 

@@ -11,7 +11,7 @@ struct Workgroup {
 # endif
 }
 
-// The size of a subgroup, which is a run of consecutive threads. The driver knows it, so tests on it cost nothing.
+// The size of a subgroup, which is a run of consecutive threads.
 fn lanes_of(group: Workgroup) -> u32 {
     return {{ "group.lanes" if device.subgroups else "1u" }};
 }

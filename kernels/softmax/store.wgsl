@@ -1,4 +1,5 @@
-// Normalise weights and write them to y. Needs rows.wgsl, statistics.wgsl and STORES_HALVES.
+// Normalise weights and write them to y. Needs rows.wgsl, statistics.wgsl, and STORES_HALVES, to bind y as f16.
+// `store_vector` has three forms. `is_whole` promises that all of the vector lies in the row.
 
 # from "common/buffers.wgsl" import output with context
 
@@ -12,7 +13,8 @@ struct Results {
     nans: vec4<u32>,
 }
 
-// pack2x16float may flush subnormals, so each value is first raised to where its bits are 0x0400 higher.
+// pack2x16float may flush subnormals, so each value is first raised to where its bits are 0x0400 higher:
+// a normal one is doubled, and a subnormal one gains the least normal.
 fn packed_halves(values: vec2<f32>) -> u32 {
     const LEAST_NORMAL = vec2(0x1p-14f);
     return pack2x16float(values + max(values, LEAST_NORMAL)) - 0x04000400u;
