@@ -1,56 +1,37 @@
-// Ordered bins that seldom hold many entries: the splitters cut the entries into rows,
-// and each row is cut evenly into ROW_BINS.
+// BINS ordered bins that seldom hold many entries, whatever the data. Splitters cut the entries into intervals,
+// and each interval is cut evenly. Needs chunk.wgsl and splitters.wgsl.
 
-// First each bin's count, and then where it starts. The spare one has where the row ends.
-var<workgroup> bins: array<array<atomic<u32>, ROW_BINS + 1u>, GROUPS>;
-var<workgroup> row_totals: array<u32, GROUPS>;
-
-fn clear_bins(thread: u32) {
-# for first in range(0, GROUPS * ROW_BINS, WORKGROUP_SIZE)
-    atomicStore(&bins[({{ first }}u + thread) / ROW_BINS % GROUPS][thread % ROW_BINS], 0u);
-# endfor
-}
+// More would take longer to search than they save in counting.
+const INTERVALS = max(GROUPS / 4u, 16u);
+const SPLITTERS_PER_INTERVAL = GROUPS / INTERVALS;
+const BINS_PER_INTERVAL = BINS / INTERVALS;
 
 fn bin_of(entry: Entry) -> u32 {
-    var row = 0u;
-# for power in range(GROUPS.bit_length() - 1) | reverse
-    row += select(0u, {{ 2 ** power }}u, beats(splitters[row + {{ 2 ** power }}u], entry));
-# endfor
-    let high = splitters[row];
-    let low = splitters[row + 1u];
+    var first = 0u;
+    @unroll for (var step = GROUPS / 2u; step >= SPLITTERS_PER_INTERVAL; step /= 2u) {
+        first += select(0u, step, beats(splitters[first + step], entry));
+    }
+    let high = splitters[first];
+    let low = splitters[first + SPLITTERS_PER_INTERVAL];
     let within = select(select(entry, high, entry.x > high.x), low, entry.x < low.x);
-    // A row of few keys is cut by offsets too.
+    // An interval of few keys is cut by offsets too.
     let scale = select(vec2(1u, 0u), vec2(CHUNK_LENGTH, 1u), high.x - low.x < 0xffffffffu / CHUNK_LENGTH - 1u);
     let width = (high.x - low.x) * scale.x + (low.y - high.y) * scale.y;
     let height = (within.x - low.x) * scale.x + (low.y - within.y) * scale.y;
-    return (row + 1u) * ROW_BINS - 1u - (height >> firstLeadingBit((width / (ROW_BINS / 2u)) | 1u));
+    let shift = firstLeadingBit((width / (BINS_PER_INTERVAL / 2u)) | 1u);
+    return (first + SPLITTERS_PER_INTERVAL) * (BINS / GROUPS) - 1u - (height >> shift);
 }
 
-// Turns the counts into starts.
-fn lay_out_bins(thread: u32) {
-    workgroupBarrier();
-    if thread < GROUPS {
-        row_totals[thread] = 0u{% for bin in range(ROW_BINS) %} + atomicLoad(&bins[thread][{{ bin }}]){% endfor %};
+// An element's entry, with its bin in the bits above its offset.
+fn binned_entry_at(slice: Slice, chunk: u32, offset: u32) -> Entry {
+    // The padding before a row must lose its ties.
+    if IS_RAGGED && chunk == 0u && offset < slice.head {
+        return Entry(0u, (BINS << OFFSET_BITS) - 1u);
     }
-    workgroupBarrier();
-    if thread < GROUPS {
-        var start = 0u;
-# for row in range(GROUPS - 1)
-        start += select(0u, row_totals[{{ row }}], {{ row }}u < thread);
-# endfor
-# for bin in range(ROW_BINS)
-        let count{{ bin }} = atomicLoad(&bins[thread][{{ bin }}]);
-# endfor
-# for bin in range(ROW_BINS)
-        atomicStore(&bins[thread][{{ bin }}], start);
-        start += count{{ bin }};
-# endfor
-        atomicStore(&bins[thread][ROW_BINS], start);
-    }
-    workgroupBarrier();
+    let entry = entry_at(slice, chunk, offset);
+    return Entry(entry.x, (bin_of(entry) << OFFSET_BITS) | offset);
 }
 
-// With `after` = 1, where it ends.
-fn start_of(bin: u32, after: u32) -> u32 {
-    return atomicLoad(&bins[bin / ROW_BINS][bin % ROW_BINS + after]);
+fn bin_in(entry: Entry) -> u32 {
+    return entry.y >> OFFSET_BITS;
 }

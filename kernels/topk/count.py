@@ -1,58 +1,65 @@
 """Plan count.wgsl."""
 
-from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, Problem, ceil_div
+from dataclasses import replace
 
-from ..common.lines import Lines, Tiling
-from ..common.sizes import CORES, clamp, power_above, power_below, workgroup_size
-from .threshold import BLOCK
+from wgslbench.kernel import Capabilities, Plan, Point, ceil_div
 
-# A Block in standing.wgsl.
-BLOCK_BYTES = 80
-MAX_SPLIT = 32
-PAIRS_PER_US = 3.2e6
-# Beyond this, other routes are far quicker.
-HOPELESS_US = 8
+from ..common.rows import Layout
+from ..common.sizes import clamp, power_above, power_below, workgroup_size
+from .task import BLOCK, Task
 
-
-def _blocks(lines: Lines) -> int:
-    return ceil_div(lines.length, BLOCK)
-
-
-def _counting_us(lines: Lines) -> float:
-    return lines.count * lines.length**2 / PAIRS_PER_US
+# One subgroup, on most cards.
+MAX_THREADS_PER_RANK = 32
+# Neither a threshold nor sorting pays on a row of up to 2k elements, within these bounds.
+SHORT_ROWS = 32, 128
+# The other routes' own steps take about this long for each result, up to a bound.
+OTHERS_US_PER_RESULT, OTHERS_US = 1 / 128, 1.5
+# The work grows with the square of the length. Without a bound, a dispatch could outlast the driver's watchdog.
+MAX_PAIRS = 2**25
 
 
-def _is_short(lines: Lines, k: int) -> bool:
-    """So short that neither a threshold nor sorting pays."""
-    return lines.length <= clamp(2 * k, 32, 128)
+def _blocks(task: Task) -> int:
+    return ceil_div(task.rows.nominal.length, BLOCK)
 
 
-def is_eligible(problem: Problem, device: Capabilities) -> bool:
-    lines, k = Lines.of(problem), problem.attrs["k"]
-    fits = _blocks(lines) * BLOCK_BYTES <= device.max_workgroup_bytes
-    return bool(k > 1 and fits and (_is_short(lines, k) or _counting_us(lines) < HOPELESS_US))
+def _list_bytes(task: Task) -> int:
+    return task.list_bytes(_blocks(task), _blocks(task) * BLOCK)
 
 
-def is_preferred(problem: Problem, device: Capabilities) -> bool:
-    lines, k = Lines.of(problem), problem.attrs["k"]
-    # The other routes' own steps take longer as k grows.
-    return _is_short(lines, k) or bool(_counting_us(lines) < min(k / 128, 1.5))
+def _pairs(task: Task) -> int:
+    return task.rows.nominal.count * task.rows.nominal.length**2
 
 
-def plan(problem: Problem, device: Capabilities, point: Point) -> Plan:
-    lines, k = Lines.of(problem), problem.attrs["k"]
-    blocks = _blocks(lines)
+def _is_short(task: Task) -> bool:
+    return task.rows.nominal.length <= clamp(2 * task.nominal_k, *SHORT_ROWS)
+
+
+def is_eligible(task: Task, device: Capabilities) -> bool:
+    # The sum of a rank's counts may take a word for each thread.
+    fits = _list_bytes(task) + 4 * device.max_invocations <= device.max_workgroup_bytes
+    return task.k > 1 and fits and (_is_short(task) or _pairs(task) <= MAX_PAIRS)
+
+
+def is_preferred(task: Task, device: Capabilities) -> bool:
+    others_us = min(task.nominal_k * OTHERS_US_PER_RESULT, OTHERS_US)
+    return _is_short(task) or bool(_pairs(task) < others_us * device.profile.pairs_per_us)
+
+
+def plan(task: Task, device: Capabilities, point: Point) -> Plan:
+    rows, blocks, cores = task.rows.nominal, _blocks(task), device.profile.cores
     length = blocks * BLOCK
     threads = workgroup_size(point, device, clamp(power_above(length), 256, 512))
-    spare = CORES * 512 / (lines.count * length)
-    split = power_below(min(spare, blocks, threads, MAX_SPLIT)) if device.subgroups else 1
-    team = min(threads, power_above(length * split))
-    most_lines = min(threads // team, device.max_workgroup_bytes // (blocks * BLOCK_BYTES))
-    columns = lines.columns(1, 1 if split > 1 else most_lines)
-    tiling = Tiling(lines, 1, columns, team, most_lines // columns, ceil_div(length, team), 1)
-    turns = ceil_div(length * split, team * max(2 * CORES // tiling.workgroups, 1))
-    constants = tiling.constants(problem.inputs["x"].dtype, not problem.flag("largest"))
-    constants |= {"K": k, "LINES": tiling.rows * columns, "BLOCKS": blocks, "SPLIT": split, "TURNS": turns}
-    grid = {"share": ceil_div(length * split, team * turns), **tiling.grid}
-    reach = {"x": tiling.reach()} | dict.fromkeys(problem.outputs, tiling.reach(k, k))
-    return Plan([Dispatch("count.wgsl", grid, constants, reach)])
+    # Half the threads that the GPU holds keep it busy.
+    spare = device.profile.threads_to_fill / 2 / (rows.count * length) if device.subgroups else 1
+    per_rank = power_below(min(spare, blocks, threads, MAX_THREADS_PER_RANK))
+    per_row = min(threads, power_above(length * per_rank))
+    most_rows = min(threads // per_row, (device.max_workgroup_bytes - 4 * threads) // _list_bytes(task))
+    columns = rows.columns(1, 1 if per_rank > 1 else most_rows)
+    layout = Layout(task.rows, 1, columns, per_row, most_rows // columns, ceil_div(length, per_row), 1, loops=False)
+    # Each share loads the whole row, so there are no more of them than give each core two.
+    workgroups = ceil_div(rows.outer, layout.depth) * ceil_div(rows.inner, columns)
+    turns = ceil_div(length * per_rank, per_row * max(2 * cores // workgroups, 1))
+    constants = {"IS_NARROW": task.is_narrow(length), "LIST_BLOCKS": blocks, "THREADS_PER_RANK": per_rank}
+    dispatch = task.dispatch("count.wgsl", layout, constants | {"TURNS": turns})
+    shares = ceil_div(task.rows.length * per_rank, per_row * turns)
+    return Plan([replace(dispatch, grid={"share": shares, **layout.grid})])

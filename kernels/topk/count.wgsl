@@ -1,68 +1,71 @@
-// Few or short lines. An element's rank is the number of elements that beat it, and SPLIT threads count them.
-// That needs no word from other workgroups, so several may load one line and each rank a share of it.
+// Few or short rows. An element's rank is the number of elements that beat it, and THREADS_PER_RANK threads count them.
+// That needs no word from other workgroups, so several may load one row and each rank a share of it.
+// A workgroup's share is TURNS times as many elements as it can rank at once.
 
-# import "common/tensor.wgsl" as tensor with context
-# include "common/lines.wgsl"
+# from "common/reduce.wgsl" import reduction with context
+# include "common/workgroup.wgsl"
+# include "common/rows.wgsl"
+# include "common/keys.wgsl"
 # include "entry.wgsl"
-# include "standing.wgsl"
-# include "recover.wgsl"
-# include "emit.wgsl"
-# from "standing.wgsl" import count_above with context
+# include "elements.wgsl"
+# include "results.wgsl"
+# include "lists.wgsl"
+{{ reduction("sum_counts", "u32", "add", threads=THREADS_PER_RANK) }}
 
-var<workgroup> standings: array<array<Block, BLOCKS>, LINES>;
+// A long list is counted in a loop.
+const BLOCKS_PER_THREAD = (LIST_BLOCKS + THREADS_PER_RANK - 1u) / THREADS_PER_RANK;
+const BLOCKS_AT_ONCE = select(4u, BLOCKS_PER_THREAD, BLOCKS_PER_THREAD <= 8u);
 
-fn rank_of(own: Standing, line: u32, thread: u32, lanes: u32) -> u32 {
-    var rank = 0u;
-    // A subgroup that is smaller than SPLIT makes up for the threads that it lacks.
-    for (var lacking = 0u; lacking < SPLIT; lacking += lanes) {
-        let way = lacking + thread % min(SPLIT, lanes);
-# set turns = (BLOCKS - 1) // SPLIT + 1
-        {{ "for (var first = way; first < BLOCKS; first += 4u * SPLIT)" if turns > 8 else "let first = way;" }} {
-# for turn in range(4 if turns > 8 else turns)
-            let block{{ turn }} = first + {{ turn * SPLIT }}u;
-            {{ "if block%d < BLOCKS" % turn if turns > 8 or (turn + 1) * SPLIT > BLOCKS }} {
-                rank += {{ count_above("standings[line][block%d]" % turn, "own") }};
-            }
-# endfor
+fn count_from(row: u32, first: u32, own: Listed) -> u32 {
+    var count = 0u;
+    @unroll for (var step = 0u; step < BLOCKS_AT_ONCE; step++) {
+        let block = first + step * THREADS_PER_RANK;
+        if block < LIST_BLOCKS {
+            count += count_above(row, block, own);
         }
     }
-# for distance in (1, 2, 4, 8, 16) if distance < SPLIT
-    if {{ distance }}u < lanes {
-        rank += subgroupShuffleXor(rank, {{ distance }}u);
+    return count;
+}
+
+fn rank_one(group: Workgroup, thread: u32, turn: u32) {
+    let cell = cell_of(group.id);
+    let row = row_counted_by(thread);
+    let index = ((cell.share * TURNS + turn) * THREADS_PER_ROW + thread % THREADS_PER_ROW) / THREADS_PER_RANK;
+    let own = get_listed(row, min(index, LIST_BLOCKS * BLOCK - 1u));
+    var count = 0u;
+    if BLOCKS_AT_ONCE == BLOCKS_PER_THREAD {
+        count = count_from(row, thread % THREADS_PER_RANK, own);
+    } else {
+        for (var first = thread % THREADS_PER_RANK; first < LIST_BLOCKS; first += BLOCKS_AT_ONCE * THREADS_PER_RANK) {
+            count += count_from(row, first, own);
+        }
     }
-# endfor
-    return rank;
+    let rank = sum_counts(count, thread, lanes_of(group));
+    if rank < sizes.k && index < sizes.length && thread % THREADS_PER_RANK == 0u {
+        store_result(slice_of_row(cell, row), rank, unlisted(own));
+    }
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
-fn main(
-    @builtin(workgroup_id) group: vec3<u32>,
-    @builtin(local_invocation_index) thread: u32,
-    {{ "@builtin(subgroup_size) lanes: u32," if SPLIT > 1 }}
-) {
-    if is_past_grid(group) {
+fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
+    if is_past_grid(group.id) {
         return;
     }
-    let cell = cell_of(group);
-    let loading = seat_of(cell, thread);
-    let items = load_items(loading, loading.first);
-# for item in range(ITEMS)
-    let index{{ item }} = loading.member + {{ item * TEAM }}u;
-    if index{{ item }} < BLOCKS * BLOCK {
-        let entry = Entry(exact_key(rough_keys(items[{{ item }}])[0]), index{{ item }});
-        standings[loaded_line(thread)][index{{ item }} / BLOCK].standings[index{{ item }} % BLOCK] = standing_of(entry);
+    let slice = slice_of(cell_of(group.id), thread);
+    let items = load_items(slice, slice.turn);
+    @unroll for (var item = 0u; item < ITEMS; item++) {
+        let index = item * THREADS_PER_ROW + turn_of(thread);
+        if index < LIST_BLOCKS * BLOCK {
+            set_listed(row_loaded_by(thread), index, entry_of(best_key(items[item]), index));
+        }
     }
-# endfor
     workgroupBarrier();
 
-    let line = line_of(thread / TEAM);
-    let seat = seat_of_line(cell, line);
-    {{ "for (var turn = 0u; turn < TURNS; turn++)" if TURNS > 1 else "let turn = 0u;" }} {
-        let index = ((cell.share * TURNS + turn) * TEAM + thread % TEAM) / SPLIT;
-        let own = standings[line][min(index / BLOCK, BLOCKS - 1u)].standings[index % BLOCK];
-        let rank = rank_of(own, line, thread, {{ "lanes" if SPLIT > 1 else "1u" }});
-        if rank < K && index < LENGTH && thread % SPLIT == 0u && seat.exists {
-            emit_element(seat.outer, seat.column, 0u, rank, element_of(entry_of(own), seat.outer, seat.column), index);
+    rank_one(group, thread, 0u);
+    for (var turn = 1u; turn < TURNS; turn++) {
+        if THREADS_PER_RANK > lanes_of(group) {
+            workgroupBarrier();
         }
+        rank_one(group, thread, turn);
     }
 }

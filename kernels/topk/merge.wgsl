@@ -1,48 +1,57 @@
-// Merges each TEAM sorted runs of a line into one. An entry's rank is the number of entries that beat it,
-// and each member of its team finds that number for one run by binary search.
+// Merges each FAN_IN sorted runs of a row into one. An entry's rank is the number of entries that beat it, and FAN_IN
+// threads find that number by searching one run each. Earlier runs have lower indices, so they win ties.
+//
+// The runs lie end to end along the axis, in tensors that are laid out like the outputs.
+//   sizes.run, sizes.length  the entries in a run and in a row, coming in. The last run may be shorter
+//   sizes.k, sizes.results   the same, going out
 
-# import "common/team.wgsl" as team with context
+# from "common/buffers.wgsl" import input, output with context
+# from "common/reduce.wgsl" import reduction with context
 # include "common/grid.wgsl"
-# include "common/order.wgsl"
-# include "entry.wgsl"
-# include "emit.wgsl"
-@group(0) @binding(0) var<storage, read> runs_in: array<vec2<u32>>;
-{{ team.declare_lanes() }}
-{{ team.reduction("team_sum", "u32", "Add") }}
+# include "common/workgroup.wgsl"
+# include "common/keys.wgsl"
+{{ input("run_values", binding=0) }}
+{{ input("run_indices", binding=1) }}
+{{ output("values", binding=2) }}
+{{ output("indices", binding=3) }}
+{{ reduction("sum_counts", "u32", "add", threads=FAN_IN) }}
 
-fn stored(line: u32, place: u32) -> vec2<u32> {
-    return runs_in[line * TOTAL_IN + min(place, TOTAL_IN - 1u) - {{ launch.offsets.runs_in // 8 }}u];
+fn address(cell: Cell, place: u32) -> u32 {
+    return (cell.outer * sizes.length + min(place, sizes.length - 1u)) * sizes.inner + cell.column;
 }
 
-fn entry_of(pair: vec2<u32>) -> Entry {
-    return Entry(order_key(pair.x), pair.y);
+// How many entries of the run that begins at `start` beat the one at `place`, whose key is `key`.
+fn count_above(cell: Cell, start: u32, place: u32, key: u32) -> u32 {
+    let length = min(max(sizes.length, start) - start, sizes.run);
+    var count = 0u;
+    // Two probes a step narrow the search by three, for fewer trips to memory.
+    @unroll for (var stride = FIRST_STRIDE; stride > 0u; stride /= 3u) {
+        let known = count;
+        @unroll for (var probe = 1u; probe <= 2u; probe++) {
+            let other = start + known + probe * stride - 1u;
+            let other_key = key_of(load_run_values(address(cell, other)));
+            let beats = (other_key > key) | ((other_key == key) & (other < place));
+            count += select(0u, stride, beats & (known + probe * stride <= length));
+        }
+    }
+    return count;
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
-fn main({{ team.parameters() }}) {
-    if is_past_grid(group) {
+fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
+    if is_past_grid(group.id) {
         return;
     }
-    let cell = cell_of(group);
-    let line = cell.outer * INNER + cell.column;
-    let place = (cell.block * WORKGROUP_SIZE + thread) / TEAM;
-    let pair = stored(line, place);
-    let own = entry_of(pair);
-    let merged_run = place / (TEAM * RUN_IN);
-    let start = (merged_run * TEAM + thread % TEAM) * RUN_IN;
-    let length = min(max(TOTAL_IN, start) - start, RUN_IN);
-
-    // Two probes a step narrow the search by three, for fewer trips to memory.
-    var count = 0u;
-# for stride in strides
-    {
-        let near = beats(entry_of(stored(line, start + count + {{ stride - 1 }}u)), own) & (count + {{ stride }}u <= length);
-        let far = beats(entry_of(stored(line, start + count + {{ 2 * stride - 1 }}u)), own) & (count + {{ 2 * stride }}u <= length);
-        count += (u32(near) + u32(far)) * {{ stride }}u;
-    }
-# endfor
-    let rank = team_sum(array(count), thread, lanes)[0];
-    if thread % TEAM == 0u && place < TOTAL_IN && rank < RUN_OUT {
-        emit_element(cell.outer, cell.column, merged_run, rank, pair.x, pair.y);
+    let cell = cell_of(group.id);
+    let place = cell.block * (WORKGROUP_SIZE / FAN_IN) + thread / FAN_IN;
+    let element = load_run_values(address(cell, place));
+    let index = load_run_indices(address(cell, place));
+    let merged_run = place / (FAN_IN * sizes.run);
+    let count = count_above(cell, (merged_run * FAN_IN + thread % FAN_IN) * sizes.run, place, key_of(element));
+    let rank = sum_counts(count, thread, lanes_of(group));
+    if thread % FAN_IN == 0u && place < sizes.length && rank < sizes.k {
+        let result = (cell.outer * sizes.results + merged_run * sizes.k + rank) * sizes.inner + cell.column;
+        store_values(result, element);
+        store_indices(result, index);
     }
 }

@@ -1,26 +1,67 @@
-from wgslbench.kernel import Capabilities, Problem, Route
+from collections.abc import Callable
+
+from wgslbench.kernel import Capabilities, Plan, Point, Problem, Route
 
 from ..common import best
-from ..common.rows import Rows
 from . import count, rounds, sort, threshold
+from .task import Task, in_halves
 
 TUNABLES = {"WORKGROUP_SIZE": (64, 128, 256), "CHUNKS": (), "GROUPS": ()}
 
+# A second dispatch is not worth tuning where it saves less than this part of its cost.
+HOPELESS_GAIN = 0.25
+# Nor is sorting, for a smaller k.
+LEAST_SORTED_K = 32
+
+Test = Callable[[Task, Capabilities], bool]
+
+
+def _always(task: Task, device: Capabilities) -> bool:
+    return True
+
+
+def _route(
+    name: str,
+    plan: Callable[[Task, Capabilities, Point], Plan],
+    eligible: Test,
+    preferred: Test = _always,
+    promising: Test = _always,
+) -> Route:
+    def of_problem(test: Test) -> Callable[[Problem, Capabilities], bool]:
+        return lambda problem, device: bool(test(Task.of(problem), device))
+
+    return Route(
+        name,
+        lambda problem, device, point: in_halves(plan(Task.of(problem), device, point), problem, device),
+        eligible=of_problem(eligible),
+        preferred=of_problem(preferred),
+        promising=of_problem(promising),
+    )
+
 
 def _search(problem: Problem) -> best.Search:
-    dtype = problem.inputs["x"].dtype
-    return best.Search(Rows.of(problem), dtype, "indices", with_values=True, smallest=not problem.flag("largest"))
-
-
-def _is_worth_sorting(problem: Problem, device: Capabilities) -> bool:
-    k = problem.attrs["k"]
-    return bool(k > 32 or (k > 1 and Rows.of(problem).length > threshold.MAX_LENGTH))
+    task = Task.of(problem)
+    return best.Search(task.rows, task.dtype, "indices", with_values=True, smallest=task.smallest)
 
 
 ROUTES = [
     *best.routes(_search, lambda problem: problem.attrs["k"] == 1, split="top1_split", whole="top1"),
-    Route("rounds", rounds.plan, rounds.is_eligible, rounds.is_preferred),
-    Route("count", count.plan, count.is_eligible, count.is_preferred),
-    Route("threshold", threshold.plan, threshold.is_eligible, threshold.is_preferred),
-    Route("sort", sort.plan, _is_worth_sorting),
+    _route("rounds", rounds.plan, rounds.is_eligible, rounds.is_preferred, rounds.is_promising),
+    _route("count", count.plan, count.is_eligible, count.is_preferred),
+    _route(
+        "threshold_split",
+        threshold.plan_split,
+        threshold.can_split,
+        lambda task, device: threshold.is_preferred(task, device) and threshold.split_gain(task, device.profile) > 1,
+        lambda task, device: threshold.split_gain(task, device.profile) > HOPELESS_GAIN,
+    ),
+    _route("threshold", threshold.plan, threshold.is_eligible, threshold.is_preferred),
+    _route(
+        "sort_split",
+        sort.plan_split,
+        sort.can_split,
+        lambda task, device: sort.split_gain(task, device.profile) > 1,
+        lambda task, device: task.k >= LEAST_SORTED_K and sort.split_gain(task, device.profile) > HOPELESS_GAIN,
+    ),
+    _route("sort", sort.plan, sort.is_eligible, promising=lambda task, device: task.k >= LEAST_SORTED_K),
 ]

@@ -1,54 +1,72 @@
 """Plan rounds.wgsl."""
 
-from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, Problem, Unsupported
+from wgslbench.kernel import Capabilities, Plan, Point, Unsupported
 
-from ..common.lines import Lines, Tiling
-from ..common.sizes import THREADS_TO_FILL, clamp, power_above, power_below, widest_vector, workgroup_size
+from ..common.rows import Layout
+from ..common.sizes import clamp, power_above, power_below, widest_vector, workgroup_size
+from .task import Task
 
-MAX_ROUNDS = 6
-MAX_TEAM = 32
-MAX_ELEMENTS = 32
-
-
-def _least_team(lines: Lines, k: int) -> int:
-    """A thread's unrolled insertions grow with its elements times k."""
-    return power_above(lines.length / (MAX_ELEMENTS if k <= 8 else MAX_ELEMENTS // 2))
-
-
-def is_eligible(problem: Problem, device: Capabilities) -> bool:
-    k = problem.attrs["k"]
-    return _least_team(Lines.of(problem), k) <= (MAX_TEAM if k <= MAX_ROUNDS else 1)
+# The shader unrolls over the rounds.
+MAX_K = 32
+# One subgroup, on most cards.
+MAX_THREADS_PER_ROW = 32
+# A thread's unrolled comparisons grow with its elements times k, so above SMALL_K it takes half as many.
+MAX_ELEMENTS, SMALL_K = 32, 8
+# A thread that has a row to itself stores its results alone. Beyond this many stores, that is slow.
+MAX_LONE_STORES = 6
 
 
-def is_preferred(problem: Problem, device: Capabilities) -> bool:
-    lines, k = Lines.of(problem), problem.attrs["k"]
-    if _least_team(lines, k) == 1:
-        # A thread stores its line's results alone, which is slow when it takes many narrow stores.
-        return bool(k <= MAX_ROUNDS or k % 2 == 0 or not lines.contiguous)
+def _least_threads(task: Task) -> int:
+    return power_above(task.rows.nominal.length / (MAX_ELEMENTS if task.k <= SMALL_K else MAX_ELEMENTS // 2))
+
+
+def is_eligible(task: Task, device: Capabilities) -> bool:
+    return task.k <= MAX_K and _least_threads(task) <= MAX_THREADS_PER_ROW
+
+
+def is_promising(task: Task, device: Capabilities) -> bool:
+    return task.k <= SMALL_K or _least_threads(task) == 1
+
+
+def is_preferred(task: Task, device: Capabilities) -> bool:
+    rows, k, profile = task.rows.nominal, task.k, device.profile
+    if _least_threads(task) == 1:
+        return k <= MAX_LONE_STORES or k % 2 == 0 or not rows.is_contiguous
     # Without subgroups every round costs barriers.
-    return device.subgroups and lines.length <= (384 if k <= 4 else 128)
+    if not device.subgroups:
+        return False
+    is_narrow = task.is_narrow(rows.length)
+    if rows.count < profile.many_rows:
+        limits = profile.narrow_rounds_on_few_rows if is_narrow else profile.rounds_on_few_rows
+    else:
+        limits = profile.narrow_rounds_on_many_rows if is_narrow else profile.rounds_on_many_rows
+    return any(k <= most_k and rows.length <= most_length for most_k, most_length in limits)
 
 
-def _team(lines: Lines, k: int) -> int:
-    if k > MAX_ROUNDS:
+def _threads_per_row(task: Task, device: Capabilities) -> int:
+    rows = task.rows.nominal
+    if task.k > MAX_LONE_STORES and _least_threads(task) == 1:
         return 1
-    # A wider team shortens a line's own path, but every member then goes through every round.
-    team = min(power_below(THREADS_TO_FILL / 4 / lines.count), power_above(lines.length / 4), MAX_TEAM)
-    if lines.contiguous and lines.length > 16:
+    # More threads shorten a row's own path, but each then goes through every round.
+    spare = power_below(device.profile.threads_to_fill / 4 / rows.count)
+    threads = min(spare, power_above(rows.length / max(4, task.k)), MAX_THREADS_PER_ROW)
+    if rows.is_contiguous and rows.length > 16:
         # Neighbouring threads should share their sectors.
-        team = max(team, 4 if lines.aligned_vector() == 1 else 2)
-    return max(team, _least_team(lines, k))
+        threads = max(threads, 4 if rows.aligned_vector() == 1 else 2)
+    return max(threads, _least_threads(task))
 
 
-def plan(problem: Problem, device: Capabilities, point: Point) -> Plan:
-    lines, k = Lines.of(problem), problem.attrs["k"]
-    team, threads = _team(lines, k), workgroup_size(point, device, 128)
-    vector = lines.aligned_vector(max(lines.length // team, 1)) if lines.contiguous else 1
-    columns = lines.columns(1, clamp(MAX_TEAM // team, 1, threads))
-    tiling = Tiling.over(lines, threads=threads, vector=vector, columns=columns, team=team, items=MAX_ELEMENTS)
-    if tiling.steps > 1:
-        raise Unsupported(f"lines of {lines.length:,} elements need a team of {team} threads")
-    constants = tiling.constants(problem.inputs["x"].dtype, not problem.flag("largest"))
-    constants |= {"K": k, "STORE_VECTOR": widest_vector(4, k) if lines.contiguous and tiling.team == 1 else 1}
-    reach = {"x": tiling.reach()} | dict.fromkeys(problem.outputs, tiling.reach(k, k))
-    return Plan([Dispatch("rounds.wgsl", tiling.grid, constants, reach)])
+def plan(task: Task, device: Capabilities, point: Point) -> Plan:
+    rows, threads = task.rows.nominal, workgroup_size(point, device, 128)
+    per_row = _threads_per_row(task, device)
+    vector = rows.aligned_vector(max(rows.length // per_row, 1)) if rows.is_contiguous else 1
+    columns = rows.columns(1, clamp(MAX_THREADS_PER_ROW // per_row, 1, threads))
+    layout = Layout.over(
+        task.rows, threads=threads, vector=vector, columns=columns, threads_per_row=per_row, items=MAX_ELEMENTS
+    )
+    if layout.loops:
+        raise Unsupported(f"rows of {task.rows.length:,} elements need {per_row} threads each")
+    # Whole words at least, where k allows, since parts of one are stored by atomics.
+    widest = clamp(task.k // layout.threads_per_row, 4 // rows.itemsize, 4) if rows.is_contiguous else 1
+    constants = {"K": task.k, "STORE_VECTOR": widest_vector(widest, task.k)}
+    return Plan([task.dispatch("rounds.wgsl", layout, constants | {"IS_NARROW": task.is_narrow(layout.chunk_length)})])

@@ -1,92 +1,114 @@
-// Short lines and small k. Each thread sorts its best DEPTH elements in registers, and then the team takes
-// the best of all their heads, K times over. A team of one, for tiny lines, is done after sorting.
+// Short rows and small K. Each thread sorts its best elements in registers. Then, in each of K rounds, the row's
+// threads take the best of all their heads. A thread that has a row to itself is done after sorting.
+// A thread stores STORE_VECTOR results at once.
 
-# import "common/tensor.wgsl" as tensor with context
-# import "common/team.wgsl" as team with context
-# include "common/lines.wgsl"
+# from "common/buffers.wgsl" import output with context
+# from "common/reduce.wgsl" import reduction with context
+# include "common/workgroup.wgsl"
+# include "common/rows.wgsl"
+# include "common/keys.wgsl"
 # include "entry.wgsl"
-# include "recover.wgsl"
-{{ tensor.output("values", 1, STORE_VECTOR) }}
-{{ tensor.output("indices", 2, STORE_VECTOR) }}
-{{ team.declare_lanes() }}
-{{ team.reduction("best_key", "u32", "Max", repeated=true) }}
-{{ team.reduction("least_index", "u32", "Min", repeated=true) }}
+# include "elements.wgsl"
+{{ output("values", binding=1, width=STORE_VECTOR) }}
+{{ output("indices", binding=2, width=STORE_VECTOR) }}
+{{ reduction("max_of_threads", "u32", "max", threads=THREADS_PER_ROW, stride=COLUMNS) }}
 
-# set DEPTH = min(K, ITEMS * VECTOR)
-var<private> keys: array<u32, {{ DEPTH }}>;
-var<private> places: array<u32, {{ DEPTH }}>;
+const KEPT = min(K, ITEMS * VECTOR);
+// The thread's best entries, the best first.
+var<private> kept: array<Entry, KEPT>;
 
-// Elements come in the order of their indices, so one that only ties stays behind.
-# for held in range(DEPTH + 1)
-fn insert_among_{{ held }}(key: u32, index: u32) {
-#   for slot in range(min(held + 1, DEPTH)) | reverse
-#     if slot == held
-    keys[{{ slot }}] = key;
-    places[{{ slot }}] = index;
-#     else
-    places[{{ slot }}] = select(places[{{ slot }}], index, key > keys[{{ slot }}]);
-    keys[{{ slot }}] = max(keys[{{ slot }}], key);
-#     endif
-#     if slot
-    places[{{ slot }}] = select(places[{{ slot }}], places[{{ slot - 1 }}], key > keys[{{ slot - 1 }}]);
-    keys[{{ slot }}] = min(keys[{{ slot }}], keys[{{ slot - 1 }}]);
-#     endif
-#   endfor
+// `number` counts the thread's elements.
+fn entry_among(items: Items, turn: u32, number: u32) -> Entry {
+    if number >= ITEMS * VECTOR {
+        return NO_ENTRY;
+    }
+    let key = key_of(element_at(items[number / VECTOR], number % VECTOR, KEY_BITS));
+    return entry_of(key, (turn + number / VECTOR * THREADS_PER_ROW) * VECTOR + number % VECTOR);
 }
-# endfor
+
+fn max_in_row(value: u32, thread: u32, lanes: u32) -> u32 {
+    // Where shuffles cannot serve, the last call may still be reading workgroup memory.
+    if THREADS_PER_ROW * COLUMNS > lanes || countOneBits(COLUMNS) > 1u {
+        workgroupBarrier();
+    }
+    return max_of_threads(value, thread, lanes);
+}
+
+# if IS_NARROW
+#   include "network.wgsl"
+
+fn best_head(thread: u32, lanes: u32) -> Entry {
+    return max_in_row(kept[0], thread, lanes);
+}
+# else
+// By insertion. Elements come in the order of their indices, so one that only ties stays behind.
+fn keep_best(items: Items, turn: u32) {
+    @unroll for (var number = 0u; number < ITEMS * VECTOR; number++) {
+        let entry = entry_among(items, turn, number);
+        var carried = entry;
+        @unroll for (var slot = 0u; slot < min(number + 1u, KEPT); slot++) {
+            let held = kept[slot];
+            let moves = slot == number || overtakes(entry, held);
+            kept[slot] = select(held, carried, moves);
+            carried = select(carried, held, moves);
+        }
+    }
+}
+
+fn best_head(thread: u32, lanes: u32) -> Entry {
+    let key = max_in_row(key_in(kept[0]), thread, lanes);
+    let least_index = ~max_in_row(select(0u, ~index_in(kept[0]), key_in(kept[0]) == key), thread, lanes);
+    return entry_of(key, least_index);
+}
+# endif
 
 fn take_best(thread: u32, lanes: u32) -> Entry {
-    let key = best_key(array(keys[0]), thread, lanes)[0];
-    let index = least_index(array(select(NOBODY.y, places[0], keys[0] == key)), thread, lanes)[0];
-    let was_mine = places[0] == index;
-# for slot in range(DEPTH)
-    keys[{{ slot }}] = select(keys[{{ slot }}], {{ "NOBODY.x" if loop.last else "keys[%d]" % (slot + 1) }}, was_mine);
-    places[{{ slot }}] = select(places[{{ slot }}], {{ "NOBODY.y" if loop.last else "places[%d]" % (slot + 1) }}, was_mine);
-# endfor
-    return Entry(key, index);
+    let best = best_head(thread, lanes);
+    let was_own = select(index_in(kept[0]) == index_in(best), all(kept[0] == best), IS_NARROW);
+    @unroll for (var slot = 1u; slot < KEPT; slot++) {
+        kept[slot - 1u] = select(kept[slot - 1u], kept[slot], was_own);
+    }
+    kept[KEPT - 1u] = select(kept[KEPT - 1u], NO_ENTRY, was_own);
+    return best;
 }
 
-fn store(seat: Seat, rank: u32, entries: array<Entry, STORE_VECTOR>) {
+fn store(slice: Slice, rank: u32, entries: array<Entry, STORE_VECTOR>) {
     var elements = vec4(0u);
     var numbers = vec4(0u);
-# for part in range(STORE_VECTOR)
-    {{ tensor.put("values", "elements", part, "element_of(entries[%d], seat.outer, seat.column) >> SPARE_BITS" % part) }}
-    numbers[{{ part }}] = entries[{{ part }}].y;
-# endfor
-    if seat.exists {
-        let place = ((seat.outer * K + rank) * INNER + seat.column) / STORE_VECTOR;
-        store_values(place, elements);
-        store_indices(place, numbers);
+    @unroll for (var part = 0u; part < STORE_VECTOR; part++) {
+        numbers[part] = index_in(entries[part]);
+        elements |= placed(element_with(slice, key_in(entries[part]), numbers[part]), part, KEY_BITS);
+    }
+    if slice.exists {
+        let place = ((slice.outer * K + rank) * inner() + slice.column) / STORE_VECTOR;
+        store_values_vector(place, elements);
+        store_indices_vector(place, numbers);
     }
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
-fn main({{ team.parameters() }}) {
-    if is_past_grid(group) {
+fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
+    if is_past_grid(group.id) {
         return;
     }
-    let seat = seat_of(cell_of(group), thread);
-    let items = load_items(seat, seat.first);
-# for item in range(ITEMS)
-#   for part in range(VECTOR)
-    insert_among_{{ min(item * VECTOR + part, DEPTH) }}(order_key({{ tensor.top("x", "items[%d]" % item, part) }}), index_in_line(seat, seat.first + {{ item * TEAM }}u, {{ part }}u));
-#   endfor
-# endfor
+    let slice = slice_of(cell_of(group.id), thread);
+    keep_best(load_items(slice, slice.turn), slice.turn);
 
-# if TEAM == 1
-#   for rank in range(0, K, STORE_VECTOR)
-    store(seat, {{ rank }}u, array({% for slot in range(rank, rank + STORE_VECTOR) %}Entry(keys[{{ slot }}], places[{{ slot }}]), {% endfor %}));
-#   endfor
-# else
-    // Members keep a result each, so that they store side by side.
-    var kept = NOBODY;
-#   for rank in range(K)
-    kept = select(kept, take_best(thread, lanes), seat.member == {{ rank % TEAM }}u);
-#     if loop.last or (rank + 1) % TEAM == 0
-    if seat.member <= {{ rank % TEAM }}u {
-        store(seat, {{ rank - rank % TEAM }}u + seat.member, array(kept));
+    // The threads hold on to the results in turn, so that they store side by side.
+    const AT_ONCE = THREADS_PER_ROW * STORE_VECTOR;
+    @unroll for (var first = 0u; first < K; first += AT_ONCE) {
+        var results = array<Entry, STORE_VECTOR>();
+        @unroll for (var rank = first; rank < min(first + AT_ONCE, K); rank++) {
+            var best = kept[min(rank, KEPT - 1u)];
+            if THREADS_PER_ROW > 1u {
+                best = take_best(thread, lanes_of(group));
+            }
+            if slice.turn == (rank - first) / STORE_VECTOR {
+                results[rank % STORE_VECTOR] = best;
+            }
+        }
+        if first + slice.turn * STORE_VECTOR < K {
+            store(slice, first + slice.turn * STORE_VECTOR, results);
+        }
     }
-#     endif
-#   endfor
-# endif
 }

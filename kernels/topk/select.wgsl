@@ -1,40 +1,33 @@
-// Fill `entries` with the best elements of a chunk, at least RUN_OUT and at most CAPACITY of them.
+// List the names of a chunk's best elements in `entries`: enough for sizes.k results, and at most CAPACITY.
 // Splitter number THRESHOLD nearly always lets that many through. If not, bisection finds a threshold that does.
+// Needs splitters.wgsl and hits.wgsl.
 
-var<workgroup> gathered: atomic<u32>;
+// Over all tries.
+var<workgroup> hit_count: atomic<u32>;
 
-// No element whose key reaches `key` has a rough key below this.
-fn rough_floor(key: u32) -> u32 {
-    return select(0u, key << SPARE_BITS, names_one_element(key));
+// THREADS_PER_ROW threads take each step.
+const STEPS_AT_ONCE = WORKGROUP_SIZE / THREADS_PER_ROW;
+
+// The padding before a row may be among the hits.
+fn hits_needed() -> u32 {
+    return sizes.k + select(0u, VECTOR, IS_RAGGED);
 }
 
-// `earlier` is what `gathered` stood at before.
-fn gather(seat: Seat, chunk: u32, threshold: Entry, earlier: u32) {
-    // Past the threshold's own vector, a tie is not enough.
-    let floors = vec2(rough_floor(threshold.x), rough_floor(threshold.x + u32(threshold.x < TOP_KEY)));
-    {{ "for (var step = 0u; step < STEPS; step++)" if STEPS > 1 else "let step = 0u;" }} {
-        let first = step * TEAM * ITEMS + seat.member;
-        let items = load_items(seat, seat.first + step * TEAM * ITEMS);
-        // Few elements pass, so mark them cheaply and go back to those.
-        var hits = 0u;
-# for item in range(ITEMS)
-        let floor{{ item }} = select(floors.x, floors.y, first + {{ item * TEAM }}u > threshold.y / VECTOR);
-#   for part in range(VECTOR)
-        hits |= select(0u, {{ 2 ** (item * VECTOR + part) }}u, rough_key({{ tensor.top("x", "items[%d]" % item, part) }}) >= floor{{ item }});
-#   endfor
-# endfor
-        while hits != 0u {
-            let hit = firstLeadingBit(hits);
-            hits ^= 1u << hit;
-            let entry = entry_at(seat, chunk, (first + hit / VECTOR * TEAM) * VECTOR + hit % VECTOR);
-            if !beats(threshold, entry) & (chunk * CHUNK_LENGTH + entry.y >= seat.head) {
-                let place = atomicAdd(&gathered, 1u) - earlier;
-                if place < CAPACITY {
-                    entries[place] = entry;
-                }
+// Of every `stride`-th step from `first` on. `earlier` is the count before this try, and the count after is returned.
+fn list_hits(slice: Slice, first: u32, stride: u32, threshold: Entry, earlier: u32) -> u32 {
+    for (var step = first; step < sizes.steps; step += stride) {
+        var hits = hits_in_step(slice, step, threshold);
+        let count = countOneBits(hits);
+        var place = atomicAdd(&hit_count, count) - earlier;
+        if place + count <= CAPACITY {
+            for (; hits != 0u; place++) {
+                let bit = firstLeadingBit(hits);
+                entries[place].y = name_of_hit(slice, step, bit);
+                hits ^= 1u << bit;
             }
         }
     }
+    return workgroupUniformLoad(&hit_count);
 }
 
 // The mean of two entries, each read as one number: its key, followed by its offset's complement.
@@ -44,19 +37,18 @@ fn midway(a: Entry, b: Entry) -> Entry {
 }
 
 // Returns how many there are.
-fn select_entries(seat: Seat, chunk: u32) -> u32 {
+fn select_hits(slice: Slice, thread: u32) -> u32 {
     var too_high = Entry(TOP_KEY, 0u);
-    var too_low = LAST;
-    // The splitters between those two.
+    var too_low = Entry(0u, LAST_OFFSET);
+    // The range of the splitters between those two.
     var untried = vec2(1u, GROUPS);
     var splitter = THRESHOLD;
+    var threshold = splitters[THRESHOLD];
     var earlier = 0u;
     var count = 0u;
     loop {
-        let threshold = select(midway(too_high, too_low), splitters[min(splitter, GROUPS - 1u)], untried.x < untried.y);
-        gather(seat, chunk, threshold, earlier);
-        count = workgroupUniformLoad(&gathered) - earlier;
-        if count < RUN_OUT {
+        count = list_hits(slice, thread / THREADS_PER_ROW, STEPS_AT_ONCE, threshold, earlier) - earlier;
+        if count < hits_needed() {
             too_high = threshold;
             untried.x = splitter + 1u;
         } else if count > CAPACITY {
@@ -66,7 +58,14 @@ fn select_entries(seat: Seat, chunk: u32) -> u32 {
             break;
         }
         earlier += count;
-        splitter = (untried.x + untried.y) / 2u;
+        var next = (untried.x + untried.y) / 2u;
+        if splitter == THRESHOLD {
+            // The count grows about as the splitter's number does, so a second try seldom misses.
+            let wanted = min(2u * hits_needed(), (hits_needed() + CAPACITY) / 2u);
+            next = min(max(THRESHOLD * wanted / max(count, 1u), untried.x), untried.y - 1u);
+        }
+        splitter = next;
+        threshold = select(midway(too_high, too_low), splitters[min(splitter, GROUPS - 1u)], untried.x < untried.y);
     }
     return count;
 }

@@ -1,90 +1,137 @@
-// Any k: a workgroup sorts up to CAPACITY entries of one line. If its chunk has more than it needs, select.wgsl
-// first picks the best. Entries are dealt into ordered bins, and then ranked within their bin by counting.
+// Large k: a workgroup sorts up to CAPACITY entries of one chunk of a row.
+//   1. A sample of the chunk gives splitters.
+//   2. With SELECTS, one of them is a threshold that picks out the best elements. Otherwise all are taken.
+//   3. The splitters tell each entry's bin.
+//   4. The entries are put in the order of their bins, and ranked within each by counting.
+// With IS_SPLIT, filter.wgsl has done steps 1 to 3, and they are repeated only if its threshold missed.
+// Several workgroups may take the same chunk. Each then ranks and stores a share of SHARE_LENGTH results.
 
-# import "common/tensor.wgsl" as tensor with context
-# include "common/lines.wgsl"
+# include "common/workgroup.wgsl"
+# include "common/rows.wgsl"
+# include "common/keys.wgsl"
 # include "entry.wgsl"
-# include "recover.wgsl"
-# include "emit.wgsl"
-
-// Here an entry holds an offset from its chunk's first vector, not an index. The bits above that are for its bin.
-const CHUNK_LENGTH = TEAM * ITEMS * STEPS * VECTOR;
-const OFFSET_MASK = (1u << OFFSET_BITS) - 1u;
-const TOP_KEY = 0xffffffffu >> SPARE_BITS;
-const LAST = Entry(0u, CHUNK_LENGTH - 1u);
-// Counting reads AT_ONCE entries at a time, also past the end of a bin.
-var<workgroup> entries: array<Entry, CAPACITY + AT_ONCE>;
-
-fn index_at(seat: Seat, chunk: u32, offset: u32) -> u32 {
-    return chunk * CHUNK_LENGTH + offset - seat.head;
-}
-
-fn entry_at(seat: Seat, chunk: u32, offset: u32) -> Entry {
-    let index = index_at(seat, chunk, offset);
-    let element = line_element(seat.outer, min(index, LENGTH - 1u), seat.column);
-    return Entry(order_key(select(PADDING, element, index < LENGTH)), offset);
-}
-
+# include "elements.wgsl"
+# include "results.wgsl"
+# include "chunk.wgsl"
 # include "splitters.wgsl"
+# include "hits.wgsl"
+# include "select.wgsl"
 # include "bins.wgsl"
-# if selects
-#   include "select.wgsl"
+# include "scan.wgsl"
+# if IS_SPLIT
+#   include "filtered.wgsl"
 # endif
 
-// Leaves the first `count` of `entries` in the order of their bins.
-fn deal(seat: Seat, chunk: u32, thread: u32, count: u32) {
-# set turns = (CAPACITY - 1) // WORKGROUP_SIZE + 1
-    var own = array<Entry, {{ turns }}>();
-    var places = array<u32, {{ turns }}>();
-# for turn in range(turns)
-    if thread + {{ turn * WORKGROUP_SIZE }}u < count {
-        let entry = {{ ("entries[thread + %du]" if selects else "entry_at(seat, chunk, thread + %du)") % (turn * WORKGROUP_SIZE) }};
-        let bin = bin_of(entry);
-        own[{{ turn }}] = Entry(entry.x, (bin << OFFSET_BITS) | entry.y);
-        places[{{ turn }}] = atomicAdd(&bins[bin / ROW_BINS][bin % ROW_BINS], 1u);
+// A thread's own entries, of which there are `count` in the workgroup.
+const TURNS = (CAPACITY + WORKGROUP_SIZE - 1u) / WORKGROUP_SIZE;
+var<private> own: array<Entry, TURNS>;
+
+// First each bin's count, and then where it starts. The spare one has where the last ends.
+var<workgroup> bins: array<atomic<u32>, BINS + 1u>;
+
+// Steps 1 to 3. Returns the count.
+fn take_entries(slice: Slice, chunk: u32, thread: u32) -> u32 {
+# if IS_SPLIT
+    let filtered_count = lay_out_parts(slice, chunk, thread);
+    if filtered_count >= hits_needed() && filtered_count <= CAPACITY {
+        @unroll for (var turn = 0u; turn < TURNS; turn++) {
+            if turn * WORKGROUP_SIZE + thread < filtered_count {
+                own[turn] = filtered_entry(slice, chunk, turn * WORKGROUP_SIZE + thread);
+            }
+        }
+        return filtered_count;
     }
-# endfor
-    lay_out_bins(thread);
-    if thread < AT_ONCE {
-        entries[count + thread] = NOBODY;
+# endif
+    find_splitters(slice, chunk, thread);
+    var count = CHUNK_LENGTH;
+    if SELECTS {
+        count = select_hits(slice, thread);
+    } else {
+        workgroupBarrier();
     }
-# for turn in range(turns)
-    if thread + {{ turn * WORKGROUP_SIZE }}u < count {
-        entries[start_of(own[{{ turn }}].y >> OFFSET_BITS, 0u) + places[{{ turn }}]] = own[{{ turn }}];
+    @unroll for (var turn = 0u; turn < TURNS; turn++) {
+        let place = turn * WORKGROUP_SIZE + thread;
+        if place < count {
+            own[turn] = binned_entry_at(slice, chunk, select(place, offset_of_hit(entries[place].y), SELECTS));
+        }
     }
-# endfor
+    return count;
+}
+
+fn turn_counts_into_starts(thread: u32, lanes: u32) {
+    const PER_THREAD = BINS / WORKGROUP_SIZE;
+    var counts = array<u32, PER_THREAD>();
+    var sum = 0u;
+    @unroll for (var bin = 0u; bin < PER_THREAD; bin++) {
+        counts[bin] = atomicLoad(&bins[thread * PER_THREAD + bin]);
+        sum += counts[bin];
+    }
+    var start = sum_before(sum, thread, lanes);
+    @unroll for (var bin = 0u; bin < PER_THREAD; bin++) {
+        atomicStore(&bins[thread * PER_THREAD + bin], start);
+        start += counts[bin];
+    }
+    if thread == WORKGROUP_SIZE - 1u {
+        atomicStore(&bins[BINS], start);
+    }
+}
+
+fn start_of(bin: u32) -> u32 {
+    return atomicLoad(&bins[bin]);
+}
+
+// Leaves the threads' own entries in `entries`, in the order of their bins.
+fn order_by_bin(count: u32, thread: u32, lanes: u32) {
+    var places_in_bin = array<u32, TURNS>();
+    @unroll for (var turn = 0u; turn < TURNS; turn++) {
+        if turn * WORKGROUP_SIZE + thread < count {
+            places_in_bin[turn] = atomicAdd(&bins[bin_in(own[turn])], 1u);
+        }
+    }
+    workgroupBarrier();
+    turn_counts_into_starts(thread, lanes);
+    workgroupBarrier();
+    @unroll for (var turn = 0u; turn < TURNS; turn++) {
+        if turn * WORKGROUP_SIZE + thread < count {
+            entries[start_of(bin_in(own[turn])) + places_in_bin[turn]] = own[turn];
+        }
+    }
+    if thread < COUNTED_AT_ONCE {
+        entries[count + thread] = Entry(0u, 0xffffffffu);
+    }
     workgroupBarrier();
 }
 
+fn rank_of(entry: Entry) -> u32 {
+    let end = start_of(bin_in(entry) + 1u);
+    var rank = start_of(bin_in(entry));
+    for (var first = rank; first < end; first += COUNTED_AT_ONCE) {
+        @unroll for (var other = 0u; other < COUNTED_AT_ONCE; other++) {
+            rank += u32(beats(entries[first + other], entry));
+        }
+    }
+    return rank;
+}
+
 @compute @workgroup_size(WORKGROUP_SIZE)
-fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
-    if is_past_grid(group) {
+fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
+    if is_past_grid(group.id) {
         return;
     }
-    let cell = cell_of(group);
-    let seat = seat_of(cell, thread);
-    clear_bins(thread);
-    {{ "atomicStore(&gathered, 0u);" if selects }}
-    find_splitters(seat, cell.chunk, thread);
-    let count = {{ "select_entries(seat, cell.chunk)" if selects else "CHUNK_LENGTH" }};
-    deal(seat, cell.chunk, thread, count);
+    let cell = cell_of(group.id);
+    let slice = slice_of(cell, thread);
+    order_by_bin(take_entries(slice, cell.chunk, thread), thread, lanes_of(group));
 
-    for (var place = thread; place < count; place += WORKGROUP_SIZE) {
-        let own = entries[place];
-        let start = start_of(own.y >> OFFSET_BITS, 0u);
-        if start >= RUN_OUT {
-            break;
-        }
-        let end = start_of(own.y >> OFFSET_BITS, 1u);
-        var rank = start;
-        for (var first = start; first < end; first += AT_ONCE) {
-# for other in range(AT_ONCE)
-            rank += u32(beats(entries[first + {{ other }}u], own));
-# endfor
-        }
-        if rank < RUN_OUT {
-            let entry = Entry(own.x, index_at(seat, cell.chunk, own.y & OFFSET_MASK));
-            emit_element(seat.outer, seat.column, cell.chunk, rank, element_of(entry, seat.outer, seat.column), entry.y);
+    // The share's ranks lie in these places, which are whole bins.
+    let first = cell.share * SHARE_LENGTH;
+    let last = min(first + SHARE_LENGTH, sizes.k) - 1u;
+    let end = start_of(bin_in(entries[last]) + 1u);
+    for (var place = start_of(bin_in(entries[first])) + thread; place < end; place += WORKGROUP_SIZE) {
+        let entry = entries[place];
+        let rank = rank_of(entry);
+        let result = cell.chunk * sizes.k + rank;
+        if rank >= first && rank <= last && result < sizes.results {
+            store_result(slice, result, Entry(entry.x, index_at(slice, cell.chunk, entry.y & OFFSET_MASK)));
         }
     }
 }

@@ -1,66 +1,70 @@
-// A sorted sample of the chunk. Each of GROUPS groups draws DRAWS elements, and its best becomes a splitter.
-// So the splitters lie densest among the best elements, and about as many elements fall between any two of those.
+// A sorted sample of a chunk. Each of GROUPS groups draws DRAWS elements, and its best becomes a splitter. So the
+// splitters lie densest among the best elements, and about as many elements fall between any two of those.
+// Needs GROUPS, DRAWS and chunk.wgsl, whose `entries` it overwrites.
 
-// The first and the last only guess where the elements end.
+// The best first. Splitters 0 and GROUPS only guess where the elements end.
 var<workgroup> splitters: array<Entry, GROUPS + 1u>;
 var<workgroup> splitter_ranks: array<atomic<u32>, GROUPS>;
 
-// The threads of one group.
-# set members = min(WORKGROUP_SIZE // GROUPS, DRAWS)
+const THREADS_PER_GROUP = min(WORKGROUP_SIZE / GROUPS, DRAWS);
 // Four neighbouring threads, of different groups, draw from one place in each stratum. That shares a trip to memory.
 const STRATA = GROUPS * DRAWS / 4u;
 
 // The place within the stratum is hashed, so that a period in the data does not bias the sample.
-fn drawn_offset(number: u32) -> u32 {
-    let stratum = number / 4u;
+fn drawn_offset(draw: u32) -> u32 {
+    let stratum = draw / 4u;
     let start = stratum * (CHUNK_LENGTH / STRATA) + stratum * (CHUNK_LENGTH % STRATA) / STRATA;
-    return start + ((stratum * 0x9e3779b9u) >> 20u) * (CHUNK_LENGTH / STRATA - 3u) / 4096u + number % 4u;
+    return start + ((stratum * 0x9e3779b9u) >> 20u) * (CHUNK_LENGTH / STRATA - 3u) / 4096u + draw % 4u;
 }
 
-// Borrows `entries`.
-fn find_splitters(seat: Seat, chunk: u32, thread: u32) {
-    if thread < {{ members * GROUPS }}u {
-        var best = entry_at(seat, chunk, drawn_offset(thread));
-# for turn in range(1, DRAWS // members)
-        best = better(best, entry_at(seat, chunk, drawn_offset(thread + {{ turn * members * GROUPS }}u)));
-# endfor
+// Leaves each group's best at the start of `entries`.
+fn draw_sample(slice: Slice, chunk: u32, thread: u32) {
+    const THREADS = THREADS_PER_GROUP * GROUPS;
+    if thread < THREADS {
+        var best = entry_at(slice, chunk, drawn_offset(thread));
+        @unroll for (var draw = THREADS; draw < GROUPS * DRAWS; draw += THREADS) {
+            let later = entry_at(slice, chunk, drawn_offset(draw + thread));
+            best = select(best, later, overtakes(later, best));
+        }
         entries[thread] = best;
     }
-    if thread < GROUPS {
-        atomicStore(&splitter_ranks[thread], 0u);
+    if THREADS_PER_GROUP > 1u {
+        workgroupBarrier();
+        if thread < GROUPS {
+            var best = entries[thread];
+            @unroll for (var first = GROUPS; first < THREADS; first += GROUPS) {
+                best = select(best, entries[first + thread], overtakes(entries[first + thread], best));
+            }
+            entries[thread] = best;
+        }
     }
-    workgroupBarrier();
-# if members > 1
-    if thread < GROUPS {
-        var best = entries[thread];
-#   for member in range(1, members)
-        best = better(best, entries[thread + {{ member * GROUPS }}u]);
-#   endfor
-        entries[thread] = best;
-    }
-    workgroupBarrier();
-# endif
+}
 
-# set counters = min(WORKGROUP_SIZE // GROUPS, GROUPS // 8)
-    let champion = entries[thread % GROUPS];
-    if thread < {{ counters * GROUPS }}u {
-        let first = thread / GROUPS * {{ GROUPS // counters }}u;
-        var rank = 0u;
-# for other in range(GROUPS // counters)
-        rank += u32(beats(entries[first + {{ other }}u], champion));
-# endfor
-        atomicAdd(&splitter_ranks[thread % GROUPS], rank);
+// The first and the last splitter are visible only after another barrier.
+fn find_splitters(slice: Slice, chunk: u32, thread: u32) {
+    draw_sample(slice, chunk, thread);
+    workgroupBarrier();
+
+    // Several threads count those that beat a group's best, each among SPAN of them.
+    const SPAN = max(GROUPS * GROUPS / WORKGROUP_SIZE, 8u);
+    let own = entries[thread % GROUPS];
+    if thread / GROUPS < GROUPS / SPAN {
+        var count = 0u;
+        @unroll for (var other = 0u; other < SPAN; other++) {
+            count += u32(beats(entries[thread / GROUPS * SPAN + other], own));
+        }
+        atomicAdd(&splitter_ranks[thread % GROUPS], count);
     }
     workgroupBarrier();
     if thread < GROUPS {
-        splitters[atomicLoad(&splitter_ranks[thread]) + 1u] = champion;
+        splitters[atomicLoad(&splitter_ranks[thread]) + 1u] = own;
     }
     workgroupBarrier();
+
     if thread == 0u {
         let high = splitters[1].x;
         let low = splitters[GROUPS - 1u].x;
         splitters[0] = Entry(high + min(TOP_KEY - high, high - splitters[1u + GROUPS / 8u].x), 0u);
-        splitters[GROUPS] = Entry(low - min(low, splitters[GROUPS - 1u - GROUPS / 8u].x - low), LAST.y);
+        splitters[GROUPS] = Entry(low - min(low, splitters[GROUPS - 1u - GROUPS / 8u].x - low), LAST_OFFSET);
     }
-    {{ "workgroupBarrier();" if not selects }}
 }

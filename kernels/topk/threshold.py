@@ -1,93 +1,229 @@
-"""Plan threshold.wgsl."""
+"""Plan threshold.wgsl, alone or after maxima.wgsl."""
 
-from wgslbench.kernel import Capabilities, Plan, Point, Problem, Unsupported, ceil_div
+import math
+from dataclasses import dataclass, replace
 
-from ..common.lines import Lines, Tiling
-from ..common.sizes import CORES, SECTOR_BYTES, choose_count, clamp, power_above, power_below, workgroup_size
-from . import sort
-from .merge import ranked_plan
+from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, Profile, Unsupported, ceil_div
 
-MAX_K = 256
-# A standing has 30 bits for an index, padding included.
-MAX_LENGTH = 2**29
-# 1,024 threads have registers for this many vectors each.
-MAX_ITEMS = 17
-# A tie or a sorted line puts a whole vector among the survivors, so wider ones would make those slow.
+from ..common.rows import Layout
+from ..common.sizes import choose_count, clamp, power_above, power_below, workgroup_size
+from .task import BLOCK, INDEX_BITS, Task
+
+# A tally has ten bits for a share's candidates, and its other 22 must hold all elements.
+MAX_K, MAX_SHARED_LENGTH = 250, 2**21
+# Padding needs indices too.
+MAX_LENGTH = 2 ** (INDEX_BITS - 1)
+
+# With fewer groups than this many times k, the candidates would be over 2k.
+GROUPS_PER_RESULT = 1.25
+# The usual number of candidates, for each result.
+CANDIDATES_PER_RESULT = 1.5
+# Fewer groups save no time where latency counts, or where instructions do.
+LEAST_GROUPS, LEAST_BUSY_GROUPS = 32, 16
+
+# A tie or a sorted row makes candidates of whole vectors, so wider ones would make those slow.
 MAX_VECTOR = 4
-# Up to here, a thread stores its survivors straight from registers.
+# Vectors have to be read again, which pays from this length on or, on a busy GPU, from so many for each group.
+LEAST_WIDE_LENGTH, LEAST_WIDE_PER_GROUP = 2048, 8
+# What every thread does alike takes twice as long on twice the threads, so a row has more only if it must.
+MANY_THREADS = 512
+# The elements that a thread has registers for, and in a workgroup of more threads than that.
+MAX_WORDS, MAX_WORDS_OF_MANY = 100, 52
+# The loads that it issues at once, and in each step of a loop: single elements, and vectors.
+MAX_ITEMS, LOOPED_ELEMENTS, LOOPED_VECTORS = 33, 16, 8
+# On a busy GPU a thread takes no more vectors than this, so that many threads fit on a core.
+BUSY_VECTORS = 9
+# Testing more tiles than this costs a thread more than it saves in reading them again.
+MAX_TILES = 8
+# Up to this many single elements, a thread lists its candidates straight from registers.
 MAX_DIRECT_ITEMS = 5
-BLOCK = 8
-# Where strided lines outnumber the cores, this leaves a workgroup room for four of them side by side.
-MAX_STRIDED_TEAM = 256
-# What one core gets through in the time that the merge's dispatch costs.
-DISPATCH_ELEMENTS = 56_000
-DISPATCH_SECTORS = 6_000
+# So many strided rows of words share a sector.
+MAX_COLUMNS = 8
+# Where strided rows outnumber the cores, this leaves a workgroup room for four of them side by side.
+MAX_STRIDED_THREADS = 256
+
+# Up to this k, one workgroup ranks a row's candidates as quickly as several.
+MAX_UNSHARED_K = 32
+# More of either spend longer on starting, or on summing their counts, than they save.
+MAX_SHARES, MAX_THREADS_PER_RANK = 4, 4
+
+# Of maxima.wgsl, whose small workgroups spread over many cores, and of the dispatch after it.
+MAXIMA_THREADS, LEAST_SPLIT_THREADS = 128, 256
+# Searching a vector for each group takes as long as reading so many tiles' maxima.
+TILES_PER_SEARCH = 18
 
 
-def is_eligible(problem: Problem, device: Capabilities) -> bool:
-    k = problem.attrs["k"]
-    return bool(
-        1 < k <= min(MAX_K, device.max_invocations // 2) and max(32, 2 * k) < Lines.of(problem).length <= MAX_LENGTH
+@dataclass(frozen=True)
+class Search:
+    """The layout, and how its threads' vectors are summed up."""
+
+    layout: Layout
+    groups: int
+    tiles: int
+    """Of each thread."""
+    is_split: bool = False
+
+
+def is_eligible(task: Task, device: Capabilities) -> bool:
+    """A threshold must have something to drop."""
+    return (
+        1 < task.k <= min(MAX_K, device.max_invocations // 2)
+        and max(LEAST_GROUPS, 2 * task.k) < task.rows.length <= MAX_LENGTH
     )
 
 
-def is_preferred(problem: Problem, device: Capabilities) -> bool:
-    """Ranking costs the square of k for each line or chunk, which only a few of them can afford."""
-    lines, k = Lines.of(problem), problem.attrs["k"]
-    return bool(k <= (102 if lines.count <= 2 * CORES and sort.wanted_chunks(lines, k) == 1 else 64))
+def can_split(task: Task, device: Capabilities) -> bool:
+    """The first dispatch must leave the second less to read."""
+    return is_eligible(task, device) and task.rows.length > 2 * MAX_VECTOR * LEAST_SPLIT_THREADS
 
 
-def _chunks(lines: Lines, k: int) -> int:
-    """Split when a few workgroups would each have too much to read."""
-    sectors = lines.length * min(lines.inner * lines.itemsize / SECTOR_BYTES, 1)
-    is_long = lines.length > DISPATCH_ELEMENTS if lines.contiguous else sectors > DISPATCH_SECTORS
-    if not lines.contiguous and lines.count > CORES and lines.length > MAX_STRIDED_TEAM * MAX_ITEMS:
-        # Smaller teams leave room for a sector's worth of columns.
-        return ceil_div(lines.length, 64 * MAX_ITEMS)
-    if not is_long or lines.count > CORES // 2:
-        return 1
-    return clamp(min(CORES // lines.count, lines.length // (16 * k)), 2, 16)
+def is_preferred(task: Task, device: Capabilities) -> bool:
+    """Ranking costs the square of k for each row, which only a few of them can afford."""
+    profile = device.profile
+    is_few = task.rows.nominal.count <= 2 * profile.cores
+    is_long = task.rows.nominal.length >= profile.long_row_per_result * task.nominal_k
+    return bool(task.k <= (profile.most_counted_k_of_few if is_few and is_long else profile.most_counted_k))
 
 
-def _team(lines: Lines, k: int, positions: int, vector: int, groups: int, is_busy: bool) -> int:
-    if is_busy:
-        return max(power_above(positions / (9 if vector > 1 else MAX_ITEMS)), groups)
-    # With cores to spare, more threads shorten the ranking, and hide the latency of strided loads.
-    least = 8 if lines.count <= CORES and vector == 1 else 4
-    per_group = least if lines.contiguous else clamp(power_below(positions / 128), least, 16)
-    useful = power_above(positions / (4 if lines.count > CORES else 2 if k <= 12 or positions > 256 else 1))
-    if not lines.contiguous and lines.count > CORES:
-        useful = min(useful, MAX_STRIDED_TEAM)
-    return max(power_above(positions / MAX_ITEMS), min(per_group * groups, useful), groups)
+def split_gain(task: Task, profile: Profile) -> float:
+    """What splitting saves in reading, in dispatches."""
+    rows = task.rows.nominal
+    if rows.is_contiguous:
+        return float(rows.length / profile.scanned_per_dispatch * (1 - 2 * rows.count / profile.cores))
+    sectors = rows.length * min(rows.inner * rows.itemsize / profile.sector_bytes, 1)
+    return float(sectors / profile.sectors_per_dispatch * (1 - rows.count / (MAX_COLUMNS * profile.cores)))
 
 
-def _line_bytes(team: int, groups: int, capacity: int) -> int:
-    """Of workgroup memory."""
-    return 8 * team + 10 * groups + 14 * capacity + 128
+def _is_busy(task: Task, device: Capabilities) -> bool:
+    """Whether the rows fill the GPU, so that instructions count and not latency."""
+    return bool(task.rows.nominal.count > 4 * device.profile.cores)
 
 
-def plan(problem: Problem, device: Capabilities, point: Point) -> Plan:
-    lines, k = Lines.of(problem), problem.attrs["k"]
-    chunks = lines.choose_chunks(point, device, _chunks(lines, k))
-    is_busy = lines.count * chunks > 4 * CORES
-    # A few more groups than k leave about 2k survivors. Ranking either costs the square of their number.
-    groups = power_above(choose_count(point, "GROUPS", max(power_above(1.25 * k), 16 if is_busy else 32), 1024))
-    is_wide = lines.contiguous and lines.length / chunks >= (16 * groups if is_busy else 2048)
-    vector = lines.wide_vector(MAX_VECTOR) if is_wide else 1
-    positions = lines.positions(vector)
-    team = _team(lines, k, ceil_div(positions, chunks), vector, groups, is_busy)
-    columns = lines.columns(1, min(power_above(lines.count * chunks / CORES), 4 if lines.length <= 1024 else 8))
-    threads = workgroup_size(point, device, clamp(power_above(team * columns), 64 if is_busy else 32, 1024))
-    team, groups = min(team, threads), min(groups, threads)
-    if groups < max(k, BLOCK):
-        raise Unsupported(f"k = {k} needs more than {groups} groups of threads")
+def _groups(task: Task, device: Capabilities, point: Point) -> int:
+    least = LEAST_BUSY_GROUPS if _is_busy(task, device) else LEAST_GROUPS
+    wanted = max(int(power_above(GROUPS_PER_RESULT * task.k)), least)
+    return power_above(choose_count(point, "GROUPS", wanted, 1024))
 
-    capacity = ceil_div(max(vector, 3) * k + 16, BLOCK) * BLOCK
-    most_lines = clamp(device.max_workgroup_bytes // _line_bytes(team, groups, capacity), 1, threads // team)
-    columns = min(columns, most_lines)
-    items = ceil_div(positions, team * max(chunks, ceil_div(positions, team * MAX_ITEMS)))
-    tiling = Tiling(lines, vector, columns, team, min(most_lines // columns, lines.outer), items, 1)
-    constants = {"GROUPS": groups, "CAPACITY": capacity, "shortlists": vector > 1 or items > MAX_DIRECT_ITEMS}
-    # Spare threads share the counting for each survivor.
-    split = min(power_below(team / (1.5 * k)), 4) if device.subgroups and not is_busy else 1
-    return ranked_plan(problem, "threshold.wgsl", tiling, constants | {"LINES": tiling.rows * columns, "SPLIT": split})
+
+def _most_items(vector: int, threads: int) -> int:
+    """What a thread has registers for."""
+    return min((MAX_WORDS_OF_MANY if threads > MANY_THREADS else MAX_WORDS) // vector, MAX_ITEMS)
+
+
+def _threads_per_row(task: Task, device: Capabilities, vector: int, groups: int) -> int:
+    rows, is_few = task.rows.nominal, task.rows.nominal.count <= device.profile.cores
+    positions = rows.positions(vector)
+    if _is_busy(task, device):
+        return max(power_above(positions / (BUSY_VECTORS if vector > 1 else MAX_ITEMS)), groups)
+    # With cores to spare, more threads to a group shorten the ranking, and hide the latency of strided loads.
+    per_group = 8 if is_few else 4
+    if rows.is_contiguous:
+        most = min(per_group * groups, MANY_THREADS)
+    else:
+        most = clamp(power_below(positions / 128), per_group, 16) * groups
+        most = most if is_few else min(most, MAX_STRIDED_THREADS)
+    # But a thread should have something to load, unless the ranking needs it.
+    useful = power_above(positions / (4 if not is_few else 2 if task.k <= 12 or positions > 256 else 1))
+    return max(power_above(positions / _most_items(vector, MANY_THREADS)), min(most, useful), groups)
+
+
+def _capacity(task: Task, vector: int) -> int:
+    """Sorted data makes candidates of k whole vectors, and random data seldom more than 3k."""
+    return ceil_div(max(vector, 3) * task.nominal_k + 16, BLOCK) * BLOCK
+
+
+def _row_bytes(task: Task, vector: int, threads_per_row: int, groups: int) -> int:
+    """Of workgroup memory, at most."""
+    return 8 * threads_per_row + 10 * groups + 14 * _capacity(task, vector) + 128
+
+
+def _dispatch(task: Task, device: Capabilities, search: Search) -> Dispatch:
+    layout, rows, k = search.layout, task.rows.nominal, task.nominal_k
+    per_row, capacity = layout.threads_per_row, _capacity(task, layout.vector)
+    groups = min(search.groups, per_row)
+    if task.k > groups or groups < BLOCK:
+        raise Unsupported(f"k = {task.k} needs more than {groups} groups of threads")
+    shares = 1
+    if k > MAX_UNSHARED_K and layout.threads == per_row and rows.length <= MAX_SHARED_LENGTH and capacity < 1024:
+        shares = min(power_below(device.profile.cores / 2 / rows.count), MAX_SHARES)
+    # Spare threads share the counting for each entry.
+    per_rank = 1
+    if device.subgroups and not _is_busy(task, device):
+        per_rank = min(power_below(per_row * shares / (CANDIDATES_PER_RESULT * k)), MAX_THREADS_PER_RANK)
+    long_tiles = layout.loops or search.tiles < layout.items
+    row_tiles = search.tiles * per_row
+    searched = 2 * k * rows.positions(layout.vector) // row_tiles
+    constants = {
+        "IS_NARROW": task.is_narrow(rows.length + 2 * max(row_tiles, per_row * layout.items) * layout.vector),
+        "IS_SPLIT": search.is_split,
+        "TILES": search.tiles,
+        "LONG_TILES": long_tiles,
+        "GROUPS": groups,
+        "CAPACITY": capacity,
+        "LIST_BLOCKS": (capacity + groups) // BLOCK,
+        "SHORTLISTS": layout.vector > 1 or long_tiles or search.tiles > MAX_DIRECT_ITEMS,
+        "SEARCHED": min(searched // per_row + 1, LOOPED_VECTORS // 2) if long_tiles else 1,
+        "SHARES": shares,
+        "THREADS_PER_RANK": per_rank,
+        "THREADS_PER_GROUP_RANK": min(per_rank, per_row // groups, groups // BLOCK),
+    }
+    tile_length = ceil_div(task.rows.positions(layout.vector), row_tiles)
+    dispatch = task.dispatch("threshold.wgsl", layout, constants, tile_length=tile_length)
+    return replace(dispatch, grid={"share": shares, **layout.grid})
+
+
+def plan(task: Task, device: Capabilities, point: Point) -> Plan:
+    rows, is_busy = task.rows.nominal, _is_busy(task, device)
+    groups = _groups(task, device, point)
+    is_wide = rows.is_contiguous and rows.length >= (LEAST_WIDE_PER_GROUP * groups if is_busy else LEAST_WIDE_LENGTH)
+    vector = MAX_VECTOR if is_wide else 1
+    per_row = _threads_per_row(task, device, vector, groups)
+    # Neighbouring strided rows share sectors, but each needs a core's time.
+    most_columns = MAX_COLUMNS if rows.length > 1024 else MAX_COLUMNS // 2
+    columns = rows.columns(1, min(power_above(rows.count / device.profile.cores), most_columns))
+    threads = workgroup_size(point, device, clamp(power_above(per_row * columns), 64 if is_busy else 32, 1024))
+    per_row = min(per_row, threads)
+    most_rows = clamp(device.max_workgroup_bytes // _row_bytes(task, vector, per_row, groups), 1, threads // per_row)
+    columns = min(columns, most_rows)
+
+    vectors = ceil_div(rows.positions(vector), per_row)
+    # Reading the shortlisted tiles again should take half the threads or, where the cores are full, a quarter.
+    searched = CANDIDATES_PER_RESULT * task.nominal_k * vectors
+    searching = per_row / (2 if rows.count <= device.profile.cores else 4)
+    tiles = min(power_above(searched / searching), MAX_TILES)
+    loops = vectors > _most_items(vector, threads)
+    if loops:
+        items = LOOPED_VECTORS if vector > 1 else LOOPED_ELEMENTS
+        steps = ceil_div(task.rows.positions(vector), per_row * items)
+    else:
+        is_direct = vector == 1 and vectors <= MAX_DIRECT_ITEMS
+        items, tiles, steps = vectors, vectors if is_direct else min(tiles, vectors), 1
+    layout = Layout(task.rows, vector, columns, per_row, min(most_rows // columns, rows.outer), items, steps, loops)
+    return Plan([_dispatch(task, device, Search(layout, groups, tiles))])
+
+
+def plan_split(task: Task, device: Capabilities, point: Point) -> Plan:
+    rows, groups = task.rows.nominal, _groups(task, device, point)
+    vector = MAX_VECTOR if rows.is_contiguous else 1
+    per_row = workgroup_size(point, device, clamp(16 * groups, LEAST_SPLIT_THREADS, 1024))
+    positions = rows.positions(vector)
+    # More tiles take longer to read, and fewer take longer to search.
+    tiles = min(power_below(math.sqrt(TILES_PER_SEARCH * groups * positions) / per_row), MAX_TILES)
+    row_tiles = per_row * tiles
+    steps = ceil_div(task.rows.positions(vector), row_tiles)
+    layout = Layout(task.rows, vector, 1, per_row, 1, tiles, steps, loops=True)
+    ranking = _dispatch(task, device, Search(layout, groups, tiles, is_split=True))
+
+    columns = rows.columns(1, MAX_COLUMNS)
+    turns = power_below(min(MAXIMA_THREADS, per_row) // columns)
+    reading = Layout(task.rows, vector, columns, turns, 1, 1, steps, loops=True)
+    constants = {"ROW_TILES": row_tiles, "AT_ONCE": min(ceil_div(positions, row_tiles), 16)}
+    maxima = Dispatch(
+        "maxima.wgsl",
+        {"part": row_tiles // turns, **reading.grid, "chunk": 1},
+        reading.constants(task.dtype, task.smallest) | constants,
+        {"x": reading.reach(chunk_length=task.rows.length), "maxima": task.scratch_reach(2 * row_tiles, columns)},
+        sizes=reading.sizes,
+    )
+    ranking = replace(ranking, reach={**ranking.reach, "maxima": task.scratch_reach(2 * row_tiles)})
+    return Plan([maxima, ranking], {"maxima": task.rows.scratch(2 * row_tiles)})

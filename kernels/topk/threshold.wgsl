@@ -1,88 +1,112 @@
-// Moderate k on lines of any length, which are never sorted.
-//   1. The team's threads form GROUPS groups, and each group names its best vector.
-//   2. The K-th best of those champions is a threshold that at least K elements reach, and seldom many more.
-//   3. The elements that reach it are gathered, and ranked by counting.
-// If more than CAPACITY reach it, the K-th best of those gathered is a tighter threshold, and step 3 repeats.
+// Moderate k on rows of any length, which are never sorted.
+//   1. The row is cut into tiles, and a thread finds the best vector in each of its own.
+//   2. The row's threads form groups. The k-th best of the groups' maxima is a threshold that at least k elements
+//      reach, and seldom more than twice as many.
+//   3. Those are the candidates, which are listed.
+//   4. Each is ranked by counting those that beat it, for which THREADS_PER_RANK threads work together.
+// If there are more than CAPACITY, the k-th best of those listed is a tighter threshold, and step 3 repeats.
+//
+// A threshold has a vector's position in place of an index: elements that tie with it count up to that vector.
 
-# import "common/tensor.wgsl" as tensor with context
-# include "common/lines.wgsl"
+# from "common/reduce.wgsl" import reduction with context
+# include "common/workgroup.wgsl"
+# include "common/rows.wgsl"
+# include "common/keys.wgsl"
 # include "entry.wgsl"
-# include "standing.wgsl"
-# include "recover.wgsl"
-# include "emit.wgsl"
-# from "standing.wgsl" import add_shares, count_above with context
+# include "elements.wgsl"
+# include "results.wgsl"
+# include "lists.wgsl"
+# include "tiles.wgsl"
+# include "groups.wgsl"
+# include "candidates.wgsl"
+{{ reduction("sum_counts", "u32", "add", threads=THREADS_PER_RANK) }}
 
-var<workgroup> survivors: array<array<Block, CAPACITY / BLOCK>, LINES>;
+const RANKED_AT_ONCE = THREADS_PER_ROW / THREADS_PER_RANK;
+// Up to this many for each thread, the loop over blocks is unrolled.
+const UNROLLED_BLOCKS = 4u;
 
-fn set_survivor(line: u32, place: u32, standing: Standing) {
-    if place < CAPACITY {
-        survivors[line][place / BLOCK].standings[place % BLOCK] = standing;
+// Among the first `length` of the row's list, in every THREADS_PER_RANK-th block.
+fn count_candidates_above(row: u32, length: u32, own: Listed, thread: u32) -> u32 {
+    var count = 0u;
+    if CAPACITY <= UNROLLED_BLOCKS * BLOCK * THREADS_PER_RANK {
+        @unroll for (var step = 0u; step < UNROLLED_BLOCKS; step++) {
+            let block = step * THREADS_PER_RANK + thread % THREADS_PER_RANK;
+            if step * THREADS_PER_RANK * BLOCK < CAPACITY && block * BLOCK < length {
+                count += count_above(row, block, own);
+            }
+        }
+    } else {
+        for (var block = thread % THREADS_PER_RANK; block * BLOCK < length; block += THREADS_PER_RANK) {
+            count += count_above(row, block, own);
+        }
+    }
+    return count;
+}
+
+// Ranks and stores RANKED_AT_ONCE of the workgroup's own candidates in each row, from number `first` on.
+fn store_candidates(group: Workgroup, thread: u32, first: u32, greatest: u32) {
+    let row = row_counted_by(thread);
+    let tally = select(greatest, atomicLoad(&tallies[row]), ROWS > 1u);
+    let number = first + thread % THREADS_PER_ROW / THREADS_PER_RANK;
+    let takes_part = number < own_in(tally);
+    var own = Listed();
+    var count = 0u;
+    if takes_part {
+        var place = number;
+        if SHARES > 1u {
+            place = own_places[number];
+        }
+        own = get_listed(row, place);
+        count = count_candidates_above(row, all_in(tally), own, thread);
+    }
+    let rank = sum_counts(count, thread, lanes_of(group));
+    if takes_part && rank < sizes.k && thread % THREADS_PER_RANK == 0u {
+        store_result(slice_of_row(cell_of(group.id), row), rank, unlisted(own));
     }
 }
 
-# include "gather.wgsl"
-
-// This line has `count` survivors, and no line of the workgroup has more than `most`.
-fn rank_survivors(cell: Cell, thread: u32, count: u32, most: u32) {
-    let line = line_of(thread / TEAM);
-    let seat = seat_of_line(cell, line);
-    let is_complete = most <= CAPACITY;
-    for (var first = 0u; first < min(most, CAPACITY); first += TEAM / SPLIT) {
-        let place = first + thread % TEAM / SPLIT;
-        var own = NO_STANDING;
+// Makes the k-th best of the listed candidates the threshold. This is rare, so it is kept simple.
+fn tighten_thresholds(cell: Cell, thread: u32) {
+    let row = row_counted_by(thread);
+    let length = min(all_in(atomicLoad(&tallies[row])), CAPACITY);
+    for (var place = thread % THREADS_PER_ROW; place < length; place += THREADS_PER_ROW) {
+        let own = get_listed(row, place);
         var rank = 0u;
-        if place < count {
-            own = survivors[line][place / BLOCK].standings[place % BLOCK];
-# if CAPACITY <= 32 * SPLIT
-#   for turn in range(0, CAPACITY // 8, SPLIT)
-            let block{{ turn }} = thread % SPLIT + {{ turn }}u;
-            if block{{ turn }} * BLOCK < count {
-                rank += {{ count_above("survivors[line][block%d]" % turn, "own") }};
-            }
-#   endfor
-# else
-            for (var block = thread % SPLIT; block * BLOCK < count; block += SPLIT) {
-                rank += {{ count_above("survivors[line][block]", "own") }};
-            }
-# endif
+        for (var block = 0u; block * BLOCK < length; block++) {
+            rank += count_above(row, block, own);
         }
-{{ add_shares("rank", SPLIT) }}
-        if place < count && thread % SPLIT == 0u && rank < K {
-            let entry = entry_of(own);
-            if is_complete && seat.exists {
-                emit_element(seat.outer, seat.column, cell.chunk, rank, element_of(entry, seat.outer, seat.column), entry.y);
-            }
-            if !is_complete && rank == K - 1u {
-                thresholds[line] = entry;
-            }
+        if rank == sizes.k - 1u {
+            let entry = unlisted(own);
+            thresholds[row] = entry_of(key_in(entry), (index_in(entry) + slice_of_row(cell, row).head) / VECTOR);
         }
     }
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
-fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
-    if is_past_grid(group) {
+fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
+    if is_past_grid(group.id) {
         return;
     }
-    let cell = cell_of(group);
-    let seat = seat_of(cell, thread);
-    let line = loaded_line(thread);
-    let items = load_items(seat, seat.first);
-    var keys = array<u32, ITEMS>();
-# for item in range(ITEMS)
-    keys[{{ item }}] = exact_key(rough_keys(items[{{ item }}])[0]);
-# endfor
+    let cell = cell_of(group.id);
+    let tiles = best_of_tiles(slice_of(cell, thread));
+    clear_candidates(thread);
+    find_thresholds(thread, lanes_of(group), tiles);
 
-    reset(thread);
-    find_thresholds(seat, line, thread, keys);
-    loop {
-        let most = gather(cell, seat, line, thread, keys);
-        rank_survivors(cell, thread, min({{ "atomicLoad(&counts[thread / TEAM])" if LINES > 1 else "most" }}, CAPACITY), most);
-        if most <= CAPACITY {
-            break;
+    var greatest = list_candidates(cell, thread, tiles);
+    while all_in(greatest) > CAPACITY {
+        tighten_thresholds(cell, thread);
+        workgroupBarrier();
+        clear_candidates(thread);
+        workgroupBarrier();
+        greatest = list_candidates(cell, thread, tiles);
+    }
+
+    store_candidates(group, thread, 0u, greatest);
+    for (var first = RANKED_AT_ONCE; first < own_in(greatest); first += RANKED_AT_ONCE) {
+        // Threads of several subgroups sum their counts in workgroup memory.
+        if THREADS_PER_RANK > lanes_of(group) {
+            workgroupBarrier();
         }
-        workgroupBarrier();
-        reset(thread);
-        workgroupBarrier();
+        store_candidates(group, thread, first, greatest);
     }
 }

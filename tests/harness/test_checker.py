@@ -114,7 +114,7 @@ WIDE = np.random.default_rng(0).standard_normal(262144)
             "position), packed(results));",
             "position), vec4(0u));",
         ),
-        ("TopK", {"x": ONES[:8]}, {"k": 2}, "topk/rounds.wgsl", "key > keys[", "key >= keys["),
+        ("TopK", {"x": ONES[:8]}, {"k": 2}, "topk/entry.wgsl", "later.x > earlier.x", "later.x >= earlier.x"),
         ("ArgMax", {"x": ONES}, {}, "argmax/plan.py", "last_wins=problem", "last_wins=not problem"),
         (
             "ScatterElements",

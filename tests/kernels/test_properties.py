@@ -88,10 +88,11 @@ def test_topk(data, shaped, dtype, largest, is_sorted, options):
 @given(st.data(), st.sampled_from(NUMBERS), st.booleans(), st.sampled_from([1, 256]))
 def test_sorting_recovers_from_a_misleading_sample(data, dtype, largest, draws):
     """With one draw, even the best splitter tends to let too much through. With 256, the worst lets too little."""
-    sample = {"DRAWS": draws, "THRESHOLD": data.draw(st.integers(1, 31)), "CAPACITY": 256}
+    sample = {"DRAWS": draws, "THRESHOLD": data.draw(st.integers(1, 31)), "CAPACITY": 288}
     inputs, attrs = {"x": data.draw(tensors((3, 20_001), dtype))}, {"k": 240, "largest": largest}
+    route = data.draw(st.sampled_from(["sort", "sort_split"]))
     with patch.object(library().find("TopK").module("sort"), "_sample", return_value=sample) as sampled:
-        assert "sort" in run_routes("TopK", inputs, attrs, space={"ROUTE": ["sort"]})
+        assert route in run_routes("TopK", inputs, attrs, space={"ROUTE": [route]})
     assert sampled.called
 
 

@@ -1,0 +1,47 @@
+// Step 1 of threshold.wgsl: the best vector in each of a thread's TILES tiles, as an entry of its key and position.
+// A tile is every ROW_TILES-th vector of the row. Vectors that are not interior have the least key.
+// Needs entry.wgsl, elements.wgsl, and IS_SPLIT: whether maxima.wgsl has done this already.
+
+alias Tiles = array<Entry, TILES>;
+const ROW_TILES = TILES * THREADS_PER_ROW;
+
+# if IS_SPLIT
+# from "common/buffers.wgsl" import input with context
+{{ input("maxima", binding=3, width=2) }}
+
+fn best_of_tiles(slice: Slice) -> Tiles {
+    var tiles = Tiles();
+    @unroll for (var tile = 0u; tile < TILES; tile++) {
+        let best = load_maxima_vector(row_number(slice) * ROW_TILES + tile * THREADS_PER_ROW + slice.turn);
+        tiles[tile] = entry_of(best.x, best.y);
+    }
+    return tiles;
+}
+# else
+fn read_step(slice: Slice, step: u32, earlier: Tiles) -> Tiles {
+    let first = step * STEP + slice.turn;
+    var vectors = Items();
+    @unroll for (var item = 0u; item < ITEMS; item++) {
+        let position = first + item * THREADS_PER_ROW;
+        let loaded = select(min(position, slice.last), position, is_inside(item));
+        vectors[item] = load_x_vector(vector_index(slice, loaded));
+    }
+    var tiles = earlier;
+    @unroll for (var item = 0u; item < ITEMS; item++) {
+        let position = first + item * THREADS_PER_ROW;
+        let key = select(0u, best_key(vectors[item]), is_inside(item) || is_interior(slice, position));
+        let entry = entry_of(key, position);
+        let held = tiles[item % TILES];
+        tiles[item % TILES] = select(held, entry, (step == 0u && item < TILES) || overtakes(entry, held));
+    }
+    return tiles;
+}
+
+fn best_of_tiles(slice: Slice) -> Tiles {
+    var tiles = read_step(slice, 0u, Tiles());
+    for (var step = 1u; LOOPS && step < sizes.steps; step++) {
+        tiles = read_step(slice, step, tiles);
+    }
+    return tiles;
+}
+# endif
