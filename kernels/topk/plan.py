@@ -3,7 +3,7 @@ from collections.abc import Callable
 from wgslbench.kernel import Capabilities, Plan, Point, Problem, Route
 
 from ..common import best
-from . import count, rounds, sort, threshold
+from . import count, radix, rounds, sort, threshold
 from .task import Task, in_halves
 
 TUNABLES = {"WORKGROUP_SIZE": (64, 128, 256), "CHUNKS": (), "GROUPS": ()}
@@ -56,6 +56,7 @@ ROUTES = [
         lambda task, device: threshold.split_gain(task, device.profile) > HOPELESS_GAIN,
     ),
     _route("threshold", threshold.plan, threshold.is_eligible, threshold.is_preferred),
+    _route("radix", radix.plan, radix.is_eligible, radix.is_preferred, radix.is_promising),
     _route(
         "sort_split",
         sort.plan_split,

@@ -67,6 +67,12 @@ def test_scatters_in_slices_what_no_binding_holds(shape, count, axis, dtype, red
     )
 
 
+@pytest.mark.parametrize(("shape", "k", "route"), [((5, 12001), 4, "rounds"), ((60001,), 40000, "radix")])
+def test_topk_binds_in_halves_what_one_workgroup_reaches_across(shape, k, route):
+    space = {"ROUTE": [route]}
+    assert route in run_routes("TopK", {"x": normal(*shape)}, {"k": k, "axis": 0}, space=space, max_binding_bytes=LIMIT)
+
+
 @given(st.data(), st.sampled_from(NUMBERS), st.sampled_from(["none", "add", "mean"]), st.integers(0, 1))
 def test_any_scatter_that_fits_in_buffers_has_a_plan(data, dtype, reduction, axis):
     device = Capabilities(max_binding_bytes=2**24, max_buffer_bytes=2**25)
