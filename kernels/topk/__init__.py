@@ -13,4 +13,11 @@ def infer(problem: Problem) -> dict[str, TensorType]:
     return {"values": TensorType(shape, x.dtype), "indices": TensorType(shape, "uint32")}
 
 
-OP = Op("TopK", {"x": NUMBERS}, infer, attrs={"axis": -1, "largest": 1, "sorted": 1}, args=("k",))
+OP = Op(
+    "TopK",
+    {"x": (*NUMBERS, "int64", "uint64")},
+    infer,
+    attrs={"axis": -1, "largest": 1, "sorted": 1},
+    args=("k",),
+    carries={"values": "x"},
+)
