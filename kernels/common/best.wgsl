@@ -67,19 +67,23 @@ fn keep_better(best: ptr<function, Best>, row: u32, key: u32, place: u32) {
     (*best).keys[row] = max((*best).keys[row], key);
 }
 
-fn key_at(vector: vec4<u32>, part: u32) -> u32 {
-    return tagged_key(vector[part % 4u] << SPARE_BITS, 0u);
+// The key of the best of one row's elements in a vector of words. Among several, rough keys find it sooner.
+fn best_key_in(vector: vec4<u32>, row: u32) -> u32 {
+    if RUN == 1u {
+        return tagged_key(vector[row] << SPARE_BITS, 0u);
+    }
+    var rough = 0u;
+    @unroll for (var part = 0u; part < min(RUN, 4u); part++) {
+        rough = max(rough, rough_key(vector[part]));
+    }
+    return exact_key(rough);
 }
 
 // For elements of a word. Notes only where the best vector begins. `place_in_vector` looks into that one at the end.
 fn search_words(best: ptr<function, Best>, items: Items, first: u32) {
     @unroll for (var item = 0u; item < ITEMS; item++) {
         @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
-            var key = 0u;
-            @unroll for (var part = row; part < VECTOR; part += ROWS_PER_THREAD) {
-                key = max(key, key_at(items[item], part));
-            }
-            keep_better(best, row, key, (first + item * THREADS_PER_ROW) * RUN);
+            keep_better(best, row, best_key_in(items[item], row), (first + item * THREADS_PER_ROW) * RUN);
         }
     }
 }
@@ -89,8 +93,8 @@ fn place_in_vector(slice: Slice, start: u32, key: u32) -> u32 {
     let position = start / RUN;
     let vector = padded(slice, position, load_x_vector(vector_index(slice, min(position, slice.last))));
     var highest = 0u;
-    @unroll for (var part = 0u; part < RUN; part++) {
-        highest = max(highest, select(0u, priority(start + part), key_at(vector, part) == key));
+    @unroll for (var part = 0u; part < min(RUN, 4u); part++) {
+        highest = max(highest, select(0u, priority(start + part), key_of(vector[part]) == key));
     }
     return priority(highest);
 }

@@ -92,11 +92,14 @@ fn row_mask(slice: Slice, position: u32) -> vec4<u32> {
 }
 
 fn padded(slice: Slice, position: u32, vector: vec4<u32>) -> vec4<u32> {
-    if IS_RAGGED && (position == 0u || position == slice.last) {
+    if !IS_RAGGED {
+        return select(vector, vec4(PADDING), position > slice.last);
+    }
+    if position == 0u || position >= slice.last {
         let mask = row_mask(slice, position);
         return (vector & mask) | (vec4(PADDING) & ~mask);
     }
-    return select(vector, vec4(PADDING), position > slice.last);
+    return vector;
 }
 
 // The thread's items of the step in which it begins at position `first`. All loads are issued before any is used.
