@@ -1,21 +1,12 @@
-"""Arithmetic on sizes, and the figures of a large GPU that planners aim at."""
+"""Arithmetic on sizes, and the tunables that planners share."""
 
 import math
 
 from wgslbench.kernel import Capabilities, Point, Unsupported
 
-# WebGPU reveals none of these. Aiming too high costs a small GPU little, and aiming too low starves a large one.
-CORES = 132
-THREADS_TO_FILL = 2**17
-SECTOR_BYTES = 32
-CACHE_LINE_BYTES = 128
 VECTOR_BYTES = 16
-# A core has 96 KiB for its workgroups, and each takes 1 KiB more than it declares. Up to here, two fit.
-PAIRED_WORKGROUP_BYTES = 47 * 2**10
-
 # The usual size of a subgroup. Layouts aim at it, and shaders are right at any.
 WARP = 32
-
 MAX_CHUNKS = 2**16
 
 
