@@ -1,5 +1,6 @@
 // The tensor's axes, in y's order with the fastest first, as `Axes` in axes.py gives them.
 // Needs RANK, and the sizes `elements`, `extentN`, `x_strideN` and `y_strideN` for each axis N.
+// These count what the planner moves as one element, which may be several of the tensor's.
 
 // A number for each axis, such as an element's coordinates.
 alias ByAxis = array<u32, RANK>;

@@ -1,6 +1,6 @@
 // A workgroup's box of the tensor. In x and in y alike, a box is some rows, each a run of neighbouring elements.
 // A run may span several axes, and so may the rows.
-// Needs axes.wgsl, common/grid.wgsl, and the template variables `box` and `numberings`.
+// Needs axes.wgsl, common/grid.wgsl, and from tile.py the template variables `box` and `numberings`.
 
 const BOX = ByAxis({{ box | join(", ") }});
 
@@ -12,6 +12,7 @@ struct Numbering {
 }
 
 // X_RUN and Y_RUN number the elements of a row, and X_ROWS and Y_ROWS the rows. All include the tile's halo.
+// The two of a side split the axes between them, so an element's coordinates are the sum of its row's and its place's.
 # for name, (steps, extents, count) in numberings.items()
 const {{ name }} = Numbering(ByAxis({{ steps | join(", ") }}), ByAxis({{ extents | join(", ") }}), {{ count }});
 # endfor

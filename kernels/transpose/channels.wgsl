@@ -2,8 +2,8 @@
 // A thread takes WIDTH neighbouring pixels, and rearranges them in registers. Interleaved, they are CHANNELS vectors in
 // a row. Otherwise they are one vector in each plane.
 //
-// The axes count such groups of pixels, and the channels' axis has an extent of 1. The strides of the planar tensor count
-// its vectors, and `sizes.plane_stride` is its stride along the channels.
+// The axes count such groups of pixels, and the channels' axis has an extent of 1. The strides of the planar tensor
+// count its vectors, and `sizes.plane_stride` is its stride along the channels.
 // From channels.py: CHANNELS, and the sizes ELEMENT_BYTES and VECTOR_BYTES.
 
 # from "common/buffers.wgsl" import input, output with context
@@ -49,6 +49,7 @@ fn join(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
         return;
     }
     let first = cell_of(group).block * WORKGROUP_SIZE;
+    // Threads past the end cannot return before the barrier, so they load the last pixels again.
     let offset = offset_of(coordinates_in_y(min(first + thread, sizes.elements - 1u)), x_strides());
     var planes = array<vec4<u32>, CHANNELS>();
     @unroll for (var channel = 0u; channel < CHANNELS; channel++) {

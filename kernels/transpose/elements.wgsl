@@ -2,6 +2,7 @@
 // Needs axes.wgsl, common/packed.wgsl, the buffers x and y, and what `Axes.gather_constants` gives:
 //   ELEMENT_BYTES, STORE_BYTES  the sizes of an element and of a vector of y
 //   WRAPS_ONCE                  whether axis 0 is at least as long as a vector
+// An element may be several narrow ones that stay together, so ELEMENT_BYTES does not tell the tensor's type.
 
 const BITS = 8u * ELEMENT_BYTES;
 const PER_WORD = 4u / ELEMENT_BYTES;

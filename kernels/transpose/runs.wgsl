@@ -12,6 +12,7 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
     if is_past_grid(group) {
         return;
     }
+    // For a fixed shape, this lets the driver drop the bounds checks.
     let is_even = sizes.elements % (WORKGROUP_SIZE * ITEMS) == 0u;
     let first = cell_of(group).block * WORKGROUP_SIZE * ITEMS + thread;
     var vectors = array<vec4<u32>, ITEMS>();

@@ -8,7 +8,10 @@
 //   elements of y      |     box 0     |     box 1     |  box 2  | the axis begins again ...
 //   units, by owner      | 0 | 0 | 0 | 0 | 1 | 1 | 1 | 1 | 2 | seam |
 //
+// So elements reach y by two paths: through the tile in `store_bundle`, and around it in `store_seams`.
+//
 // From tile.py, besides what the includes need:
+//   WORKGROUP_SIZE   the threads that share a box
 //   X_ALIGNMENT      the elements, up to LOAD_WIDTH, at whose multiples all rows in x begin
 //   IS_RAGGED        whether rows in y may begin or end inside a unit; if not, there is no halo and no seam
 //   UNIT             the elements in a unit
@@ -32,7 +35,7 @@ const TILE_VECTORS = X_ROWS.count * ROW_VECTORS;
 const LOAD_ITEMS = (TILE_VECTORS + WORKGROUP_SIZE - 1u) / WORKGROUP_SIZE;
 
 const UNIT_VECTORS = UNIT / STORE_WIDTH;
-// Without the halo, which Y_RUN counts.
+// The elements in a row of the box in y. Y_RUN.count also has the halo.
 const RUN_LENGTH = BOX[EDGE_AXIS] * Y_RUN.steps[EDGE_AXIS];
 const RUN_VECTORS = (RUN_LENGTH + UNIT - 1u) / UNIT * UNIT_VECTORS;
 // A task stores one vector in each row of a bundle.
@@ -56,7 +59,7 @@ fn load_from(first: u32) -> vec4<u32> {
     if X_ALIGNMENT == LOAD_WIDTH {
         return low;
     }
-    // Shift two vectors down: by two words, by one, and by part of one. A shift by 32 bits takes two steps.
+    // Shift two vectors down to `first`: by two words, by one, and by part of one.
     var high = load_x_vector(min(first / LOAD_WIDTH + 1u, last));
     if first / PER_WORD % 4u >= 2u {
         low = vec4(low.zw, high.xy);
@@ -68,6 +71,7 @@ fn load_from(first: u32) -> vec4<u32> {
     }
     if X_ALIGNMENT < PER_WORD {
         let shift = first % PER_WORD * BITS;
+        // Two steps to the left, because WGSL would take a shift by 32 for one by 0.
         low = (low >> vec4(shift)) | ((vec4(low.yzw, high.x) << vec4(1u)) << vec4(31u - shift));
     }
     return low;
@@ -135,8 +139,10 @@ fn store_bundle(corner: ByAxis, bundle: u32, number: u32) {
         let skipped = select(0u, (0u - run.start) % UNIT, IS_RAGGED);
         let place = skipped + number * STORE_WIDTH;
         let unit_start = place - number % UNIT_VECTORS * STORE_WIDTH;
+        // The clamps keep reads inside the tile. They change only vectors that are not stored.
         vectors[member] = tile_vector(min(row, Y_ROWS.count - 1u), min(place, Y_RUN.count - STORE_WIDTH));
         indices[member] = (run.start + place) / STORE_WIDTH;
+        // A unit must begin in this box, and end by the edge. One that crosses the edge is left to `store_seams`.
         is_own[member] = unit_start < RUN_LENGTH && unit_start + UNIT <= run.edge - run.start;
     }
     @unroll for (var member = 0u; member < BUNDLE; member++) {
@@ -162,7 +168,7 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
             loaded[item] = load_from(offset_of(corner, x_strides()) + row + vector % ROW_VECTORS * LOAD_WIDTH);
         }
     }
-    // Only the boxes at the axis's end have seams.
+    // Only a box that reaches the axis's end, with its halo, has seams. They need no tile, so no barrier either.
     if IS_RAGGED && corner[EDGE_AXIS] + Y_RUN.extents[EDGE_AXIS] >= extents()[EDGE_AXIS] {
         store_seams(corner, thread);
     }
@@ -183,6 +189,8 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
     @unroll for (var first = 0u; first < TASKS; first += WORKGROUP_SIZE) {
         let task = first + thread;
         if first + WORKGROUP_SIZE <= TASKS || task < TASKS {
+            // Tasks go THREADS_PER_ROW vectors along a row, then through the bundles, then further along the rows.
+            // padding.py assumes this order when it chooses PAD_EVERY.
             let number = task / (THREADS_PER_ROW * BUNDLES) * THREADS_PER_ROW + task % THREADS_PER_ROW;
             store_bundle(corner, task / THREADS_PER_ROW % BUNDLES, number);
         }
