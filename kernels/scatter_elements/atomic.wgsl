@@ -3,6 +3,7 @@
 //   clear_states   before that, empties the states that updates aim at
 //   finish_output  after it, writes those elements over a copy of `data`
 // Where updates are many, clear_all_states and merge.wgsl take the place of those two, and touch every state in order.
+// In place, `states` is bound to a copy of `data` in the output, and apply_updates is the only pass.
 //
 // The states are for sizes.slice_length elements of the output, from sizes.slice_start on. Other updates are skipped.
 // A thread takes ITEMS successive updates along the axis, and sizes.batches threads take them all.

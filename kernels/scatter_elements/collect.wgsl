@@ -28,6 +28,7 @@ fn load_spans(cell: Coordinates, first_chunk: u32) -> Spans {
 }
 
 fn apply_record(record: Record, chunk: u32) {
+    // `state_of` reads the number for NONE and else the bits, and the payload is whichever it reads.
     var state = state_of(record.payload, record.payload);
     if record.is_combined {
         state = combined[chunk * PARTITION_THREADS + record.payload];

@@ -3,7 +3,8 @@
 // An index that is out of range on any axis.
 const NO_INDEX = 0x7fffffffu;
 
-// Negative indices wrap. One that is out of range stays so, at sizes.length or more.
+// An index is the bits of an i32. For a negative one in range, the sum overflows to its place and so is the lesser.
+// One that is out of range stays so, at sizes.length or more. Every route wraps its indices here.
 fn wrapped(index: u32) -> u32 {
     return min(index, index + sizes.length);
 }

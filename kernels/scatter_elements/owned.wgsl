@@ -1,6 +1,7 @@
 // A workgroup reads every update of its tile's rows and columns, and skips those that aim at another segment.
-// So copying, scattering and narrowing are one dispatch, with no atomic in device memory.
+// So copying, scattering and narrowing are one dispatch, and no update needs an atomic in device memory.
 // With IS_SPLIT, it reads one chunk of those updates and leaves its states for merge.wgsl.
+// docs/routes/scatter_elements.md has the terms.
 //
 // Besides what its includes need:
 //   ALWAYS_HOLDS  whether a thread looks for collisions in each batch, or only in one whose indices repeat
@@ -15,6 +16,7 @@
 
 var<private> share: Share;
 var<private> segment_start: u32;
+// Which copy of the tile's states the thread updates: see `states` in tile.wgsl.
 var<private> replica: u32;
 // What the thread holds back, for each of its columns.
 var<private> held: array<Pending, VECTOR_COLUMNS>;
@@ -24,6 +26,7 @@ fn slot_for(offset: u32, column: u32) -> u32 {
     return slot_of((share.row * sizes.segment + offset) * COLUMNS + share.column + column, replica);
 }
 
+// Picks the slots whose updates the thread combines in `held`, to spare their atomics: see pending.wgsl.
 fn start_holding(batch: Batch) {
     @unroll for (var column = 0u; column < VECTOR_COLUMNS; column++) {
         let offset = update_in(share, batch, LEADING_TURN + column).along - segment_start;
@@ -45,13 +48,16 @@ fn take_batch(batch: Batch, holds: bool) {
     @unroll for (var turn = 0u; turn < TURNS; turn++) {
         let update = update_in(share, batch, turn);
         let offset = update.along - segment_start;
+        // An update before the segment underflows, so this tests both ends. An index out of range fails too, or lands
+        // where the last segment overhangs the axis, in a state that is never stored.
         if offset < sizes.segment {
             take(offset, turn % VECTOR_COLUMNS, state_of(update.bits, update.number), holds);
         }
     }
 }
 
-// At most turns some thread of a subgroup hits the segment, but each one hits at few. So it marks those and goes back.
+// With many segments, a thread seldom hits this one, yet at most turns some thread of its subgroup does and the rest
+// wait. So each marks its hits first, and loops over those alone. The planner gives such a thread one column.
 fn take_hits(batch: Batch, holds: bool) {
     var hits = 0u;
     @unroll for (var turn = 0u; turn < TURNS; turn++) {
@@ -60,6 +66,7 @@ fn take_hits(batch: Batch, holds: bool) {
     while hits != 0u {
         let number = number_in(share, batch.first, firstTrailingBit(hits));
         hits &= hits - 1u;
+        // Loaded again, since indexing the batch by a variable would move it out of registers.
         take(wrapped(load_indices(number)) - segment_start, 0u, state_of(load_updates(number), number), holds);
     }
 }
@@ -93,6 +100,7 @@ fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
             next = load_batch(share, batch.first + STEP);
         }
         let holds = ALWAYS_HOLDS || repeats(batch);
+        // Without ALWAYS_HOLDS the updates are not strided, so held[0] is the only one.
         if !ALWAYS_HOLDS && holds && held[0].slot == NOWHERE {
             start_holding(batch);
         }

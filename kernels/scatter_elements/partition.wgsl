@@ -23,7 +23,7 @@ var<workgroup> sorted: array<PackedRecord, CHUNK>;
 var<private> alongs: array<u32, TURNS>;
 var<private> payloads: array<u32, TURNS>;
 
-// A guess that is the same for all threads: whether the chunk's first index is also its middle one or its last.
+// A guess that is the same for all threads: whether any two of the chunk's first, middle and last indices are equal.
 fn is_colliding(cell: Coordinates) -> bool {
     let share = share_of(cell, 0u);
     if share.end == 0u {

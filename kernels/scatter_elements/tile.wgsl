@@ -1,6 +1,7 @@
 // The tile of the output that a workgroup owns, with its states in workgroup memory. It is ROWS rows of a segment
 // of the axis by a strip of COLUMNS columns. A place counts its elements in that order.
-// The includer calls `load_originals` and `clear_tile`, applies updates to the states, and calls `store_tile`.
+// The includer calls `load_originals` for its elements of `data`, and `clear_tile`. It then applies updates to the
+// states, and calls `store_tile`.
 //
 // Needs cells.wgsl, common/packed.wgsl, reduction.wgsl, and what `Tile.constants` in tiles.py gives:
 //   SEGMENT, sizes.segment   the room for a segment, and its length

@@ -24,8 +24,9 @@
 const VECTOR_COLUMNS = select(1u, VECTOR, IS_STRIDED);
 const VECTOR_LENGTH = VECTOR / VECTOR_COLUMNS;
 const STEP = ITEMS * DOWN;
-// The updates of a thread's batch, and the first that is sure not to lie before its row.
+// The updates of a thread's batch.
 const TURNS = ITEMS * VECTOR;
+// The first turn that is sure not to lie before its row, which may begin inside a vector.
 const LEADING_TURN = select(VECTOR - 1u, 0u, IS_ALIGNED);
 
 struct Share {
