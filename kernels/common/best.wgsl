@@ -1,9 +1,10 @@
 // The best element of each row, or of each chunk of it: ArgMax, and TopK with k = 1.
 // Each thread finds its own best. The row's threads agree on the greatest key, and then on the index that wins the tie.
-// Where rows are split, a second dispatch runs this over the chunks' winners, whose indices are in `origins`.
+// Where rows are split, a second dispatch runs this over the chunks' winners. Its `x` and `origins` are the `values`
+// and `indices` of the first, so its rows have one element for each chunk, and its sizes.length counts chunks.
 //
 // Needs what rows.wgsl and keys.wgsl need, and
-//   LAST_WINS    whether the last of equal elements wins, or the first
+//   LAST_WINS    whether the last of equal elements wins, or the first: ArgMax's select_last_index
 //   HAS_VALUES   whether the winning elements go to `values`, beside their `indices`
 //   HAS_ORIGINS  whether this is that second dispatch. Its x holds one element of KEY_BITS in each word
 
@@ -38,6 +39,7 @@ alias PerRow = array<u32, ROWS_PER_THREAD>;
 // For each of a thread's rows, its best element so far.
 struct Best {
     keys: PerRow,
+    // A place is an index in the row plus slice.head, since a ragged row may begin inside its first vector.
     places: PerRow,  // along the row, counted from the start of its first vector
 }
 
@@ -48,6 +50,7 @@ fn priority(place: u32) -> u32 {
 
 // The exact key of an element in the top bits of a word, with `tag` in the bits below it. It orders as `key_of` does,
 // in fewer instructions, since a constant tag joins the other constants.
+// The two can differ in value, so a key from one must never be compared with a key from the other.
 fn tagged_key(top: u32, tag: u32) -> u32 {
     const INFINITY = select(0u, ~SIGN & ~(NANS << SPARE_BITS) & KEY_MASK, IS_FLOAT);
     const NAN = 2u * INFINITY + (1u << SPARE_BITS);
@@ -68,6 +71,7 @@ fn keep_better(best: ptr<function, Best>, row: u32, key: u32, place: u32) {
 }
 
 // The key of the best of one row's elements in a vector of words. Among several, rough keys find it sooner.
+// RUN is 1 in the second dispatch, the only one whose elements may be narrower than their words.
 fn best_key_in(vector: vec4<u32>, row: u32) -> u32 {
     if RUN == 1u {
         return tagged_key(vector[row] << SPARE_BITS, 0u);
@@ -88,7 +92,7 @@ fn search_words(best: ptr<function, Best>, items: Items, first: u32) {
     }
 }
 
-// Of the element that has `key` and wins the tie, in the vector that begins at the place `start`.
+// The place of the element that has `key` and wins the tie, in the vector that begins at the place `start`.
 fn place_in_vector(slice: Slice, start: u32, key: u32) -> u32 {
     let position = start / RUN;
     let vector = padded(slice, position, load_x_vector(vector_index(slice, min(position, slice.last))));
@@ -100,6 +104,7 @@ fn place_in_vector(slice: Slice, start: u32, key: u32) -> u32 {
 }
 
 // For narrow elements. The tag is the priority of the element's number in the step.
+// Tags order only one step of one thread, so each step's winner trades its tag for a place.
 fn search_packed(best: ptr<function, Best>, items: Items, first: u32) {
     var tagged = PerRow();
     @unroll for (var item = 0u; item < ITEMS; item++) {
@@ -124,6 +129,7 @@ fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
     let slice = slice_of(cell, thread);
 
     var own = Best();
+    // A key of 0 never beats the initial one if the first wins, so the place must start as the thread's first.
     @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
         own.places[row] = slice.first * RUN;
     }
@@ -153,10 +159,12 @@ fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
             if !PACKS && RUN > 1u {
                 place = place_in_vector(slice, place, keys[row]);
             }
-            // Padding wins only where the whole row ranks last, and then the nearest end of the row is the answer.
+            // Padding wins only where the whole chunk ranks last, and then the nearest end of the row is the answer.
             let index = min(max(place, slice.head) - slice.head, sizes.length - 1u);
             let element = (slice.outer * sizes.length + index) * inner() + slice.column + row;
             let result = partial_index(slice, cell.chunk) + row;
+            // `index` counts from the row's start, not the chunk's, so the second dispatch stores origins unchanged.
+            // There `index` is only the number of the winning chunk.
             store_indices(result, select(index, load_origins(element), HAS_ORIGINS));
             store_values(result, load_x(element));
         }
