@@ -5,7 +5,8 @@
 //   combine  "max", "min", "add", or the name of a commutative and associative function of two values
 //   threads  how many reduce together: a power of two. A workgroup may hold several such sets
 //   stride   how far apart they are. A set and its neighbours take threads * stride consecutive threads
-// `lanes` is `lanes_of(group)` from workgroup.wgsl. All threads must call it, with a barrier between two calls.
+// `lanes` is `lanes_of(group)` from workgroup.wgsl. All threads must call it. Each name has its own workgroup memory,
+// so only two calls of the same name need a barrier between them.
 
 # macro reduction(name, type, combine, threads=WORKGROUP_SIZE, stride=1)
 #   set shuffles = device.subgroups and stride < 32 and stride.bit_count() == 1

@@ -15,6 +15,7 @@
 //   IS_CONTIGUOUS, IS_RAGGED whether inner is 1, and whether a row may begin or end inside a vector
 //   PADDING                  a word full of the element that ranks last
 //   sizes.outer, .length, .inner, .chunks, and .steps in a chunk
+// The harness declares them. A member of `sizes` is a constant for a fixed shape, and may be a uniform for a range.
 
 # from "buffers.wgsl" import input with context
 # include "grid.wgsl"

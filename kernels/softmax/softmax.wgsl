@@ -2,7 +2,8 @@
 // The last step's elements stay in registers, and so are read once. Those of earlier steps are read again to normalise.
 //
 // `whole` does it all. Where rows are split, `summarise` writes each chunk's statistics to `partials`, and
-// `normalise` merges them and writes y. Needs PARTIALS_AT_ONCE, and what the includes need.
+// `normalise` merges them and writes y. The arithmetic is in statistics.wgsl.
+// Needs what the includes need, and PARTIALS_AT_ONCE: how many partials of a row a thread merges without a loop.
 
 # from "common/reduce.wgsl" import row_reduction with context
 # include "common/keys.wgsl"
@@ -30,6 +31,7 @@ struct Scanned {
     weights: Weights,  // of the thread's last step
 }
 
+// Threads past the tensor must call it too, since the reductions may hold barriers.
 fn scan(slice: Slice, thread: u32, lanes: u32) -> Scanned {
     var earlier = Statistics();
     for (var first = slice.first; LOOPS && first < last_step(slice); first += STEP) {
@@ -72,6 +74,7 @@ fn merge_partials(slice: Slice, thread: u32, lanes: u32) -> Statistics {
     @unroll for (var round = 1u; round < PARTIALS_AT_ONCE; round++) {
         own = merged(own, load_partials(slice, round * THREADS_PER_ROW + slice.turn));
     }
+    // PARTIALS_AT_ONCE is capped, and the CHUNKS tunable or a row larger than a binding can ask for more.
     for (var start = PARTIALS_AT_ONCE * THREADS_PER_ROW; start < sizes.chunks; start += THREADS_PER_ROW) {
         own = merged(own, load_partials(slice, start + slice.turn));
     }

@@ -1,5 +1,6 @@
 // For each of a thread's rows, what softmax must know of some of its elements: their peak, and the sum of their
-// weights, exp(x - peak). Peaks are rough keys, so that a NaN cannot get lost. All zeros stands for no elements.
+// weights, exp(x - peak). Peaks are rough keys, so that a NaN cannot get lost. Key 0 is -inf, so all zeros stands for
+// no elements. Element `part` of a vector belongs to row `part % ROWS_PER_THREAD`, which is 0 on contiguous rows.
 // Needs rows.wgsl and keys.wgsl.
 
 const IS_HALF = ELEMENT_BITS == 16u;
@@ -13,7 +14,8 @@ struct Statistics {
     sums: Sums,
 }
 
-// For float16, -inf becomes -2^20, which beside any other element has no weight either.
+// For float16, the `min` turns -inf into -2^20 (0xc9800000), which spares `weight` a test. It lies so far below the
+// least finite float16 that its weight beside any other element is still 0.
 fn value_at(vector: vec4<u32>, part: u32) -> f32 {
     if IS_HALF {
         return bitcast<f32>(min(bitcast<u32>(unpack2x16float(vector[part / 2u])[part % 2u]), 0xc9800000u));
@@ -22,9 +24,12 @@ fn value_at(vector: vec4<u32>, part: u32) -> f32 {
 }
 
 fn value_of_peak(peak: u32) -> f32 {
+    // A float16 comes back in the top half of the word, which is part 1.
     return value_at(vec4(top_of_rough(peak)), u32(IS_HALF));
 }
 
+// The only exp: it weighs elements, and in `sums_from` rescales sums, so the two always agree.
+// -inf, which is also the padding, is told by its bits: under a peak of -inf, the difference would be NaN.
 fn weight(value: f32, peak: u32) -> f32 {
     let is_minus_infinity = !IS_HALF && bitcast<u32>(value) == 0xff800000u;
     return select(exp(value - value_of_peak(peak)), 0.0, is_minus_infinity);
@@ -32,6 +37,7 @@ fn weight(value: f32, peak: u32) -> f32 {
 
 // Two extremes of the raw bits cost less than a key for each element, and the peak is one of them.
 fn peaks_of(items: Items, earlier: Peaks) -> Peaks {
+    // Adding it carries the negative NaNs past 0xffffffff, so that `min` finds them first.
     const WRAP = NANS << SPARE_BITS;
     var peaks = earlier;
     @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {

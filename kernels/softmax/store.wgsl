@@ -4,7 +4,7 @@
 # from "common/buffers.wgsl" import output with context
 
 const EXPONENT = select(0x7f800000u, 0x7c000000u, IS_HALF);
-// As float32, and in its top half as float16.
+// A NaN as float32, and in its top half as float16. It stays one whatever is ORed into it.
 const NAN = 0x7fff0000u;
 
 // The results for one vector. `nans` has a NaN's bits for each element whose row has no answer, and otherwise zeros.
@@ -31,6 +31,7 @@ fn packed(results: Results) -> vec4<u32> {
 
 # if STORES_HALVES
 // With `shader-f16`, a lone float16 takes a plain store, and not two atomics.
+// The harness moves this directive to the top of the shader.
 enable f16;
 @group(0) @binding(1) var<storage, read_write> y: array<f16>;
 
