@@ -9,10 +9,12 @@ const OWN_BITS = select(0u, 10u, SHARES > 1u);
 const OWN_MASK = (1u << OWN_BITS) - 1u;
 var<workgroup> tallies: array<atomic<u32>, ROWS>;
 var<workgroup> own_places: array<u32, select(1u, CAPACITY, SHARES > 1u)>;
-// Of the rows that have more candidates than their threads can rank at once.
+// The greatest tally among the rows that overflow, or have more candidates than their threads can rank at once.
+// It stays 0 if there are none, which spares most rows an atomic. Only for ROWS > 1, where SHARES is 1.
 var<workgroup> greatest_tally: atomic<u32>;
 
-// All of these tiles hold a candidate but for a row's two ends. So if they overflow, the candidates do too.
+// A shortlist names the tiles to read again, by their first positions. All hold a candidate but for a ragged row's
+// two ends. So a full one has more than CAPACITY candidates, and its overflow needs no test of its own.
 const SHORTLIST = select(1u, CAPACITY + 3u, SHORTLISTS);
 var<workgroup> shortlists: array<array<u32, SHORTLIST>, ROWS>;
 var<workgroup> shortlist_counts: array<atomic<u32>, ROWS>;
@@ -52,6 +54,7 @@ struct Cursor {
     step: u32,
 }
 
+// The tally counts on past CAPACITY, which is how an overflow shows.
 fn reserve(cell: Cell, row: u32, position: u32, count: u32) -> Cursor {
     let step = (1u << OWN_BITS) + u32(SHARES > 1u && position % SHARES == cell.share);
     let before = atomicAdd(&tallies[row], count * step);
@@ -143,6 +146,7 @@ fn shortlist_tiles(slice: Slice, row: u32, hits: u32) {
 }
 
 // Returns the row's tally or, with several rows, `greatest_tally`.
+// Either is uniform, so a loop on it may hold barriers.
 fn list_candidates(cell: Cell, thread: u32, tiles: Tiles) -> u32 {
     let row = row_loaded_by(thread);
     var hits = 0u;

@@ -1,7 +1,9 @@
 // An entry is an element's key and its index. No two are equal, and the better has the greater key or the lower index.
 // Needs KEY_BITS, and IS_NARROW: whether key and index fit in 31 bits together.
+// Other code relies on the lower index winning too: see "Ties" in docs/routes/topk.md.
 
 # if IS_NARROW
+// The index is complemented, so that one comparison of words orders by both.
 alias Entry = u32;
 const INDEX_BITS = 31u - KEY_BITS;
 const INDEX_MASK = (1u << INDEX_BITS) - 1u;
@@ -28,6 +30,7 @@ fn overtakes(later: Entry, earlier: Entry) -> bool {
 }
 # else
 alias Entry = vec2<u32>;
+// 30 bits, so that lists.wgsl can repack an entry as two words of 31.
 const INDEX_MASK = 0x3fffffffu;
 const NO_ENTRY = Entry(0u, INDEX_MASK);
 
@@ -47,7 +50,7 @@ fn beats(a: Entry, b: Entry) -> bool {
     return (a.x > b.x) | ((a.x == b.x) & (a.y < b.y));
 }
 
-// `beats`, for two entries whose indices are known to be in this order.
+// `beats`, where `later` is known to have the higher index, and so loses a tie.
 fn overtakes(later: Entry, earlier: Entry) -> bool {
     return later.x > earlier.x;
 }

@@ -27,6 +27,7 @@ fn best_of_group(row: u32, group: u32) -> Entry {
 fn list_group_maxima(thread: u32, tiles: Tiles) {
     var best = tiles[0];
     @unroll for (var tile = 1u; tile < TILES; tile++) {
+        // Tiles of one vector are in the order of their positions, which allows the cheaper test.
         best = select(best, tiles[tile], select(overtakes(tiles[tile], best), beats(tiles[tile], best), LONG_TILES));
     }
     let turn = turn_of(thread);
@@ -43,7 +44,7 @@ fn list_group_maxima(thread: u32, tiles: Tiles) {
 }
 
 fn find_thresholds(thread: u32, lanes: u32, tiles: Tiles) {
-    // This spares the workgroup a prologue that zeroes them.
+    // Writing the thresholds first spares the workgroup a prologue that zeroes them.
     if thread < ROWS {
         thresholds[thread] = NO_ENTRY;
     }

@@ -18,6 +18,7 @@ fn one_if_above(other: Listed, own: Listed) -> u32 {
     return (own - other) >> 31u;
 }
 # else
+// The key's lowest bit moves to the second word, above the index. That is complemented, so that the lower wins a tie.
 fn listed(entry: Entry) -> Listed {
     return Listed(entry.x >> 1u, ((entry.x & 1u) << 30u) | (~entry.y & INDEX_MASK));
 }
@@ -50,6 +51,7 @@ fn get_listed(row: u32, place: u32) -> Listed {
     return lists[row][place / BLOCK].entries[place % BLOCK];
 }
 
+// A block is counted whole, so its unused places must hold entries that beat nothing.
 fn count_above(row: u32, block: u32, own: Listed) -> u32 {
     var count = 0u;
     @unroll for (var other = 0u; other < BLOCK; other++) {

@@ -102,6 +102,7 @@ fn order_by_bin(count: u32, thread: u32, lanes: u32) {
     workgroupBarrier();
 }
 
+// Reading past the bin's end is harmless: neither later bins nor the filling after the last beat the entry.
 fn rank_of(entry: Entry) -> u32 {
     let end = start_of(bin_in(entry) + 1u);
     var rank = start_of(bin_in(entry));

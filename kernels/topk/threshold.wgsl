@@ -7,6 +7,11 @@
 // If there are more than CAPACITY, the k-th best of those listed is a tighter threshold, and step 3 repeats.
 //
 // A threshold has a vector's position in place of an index: elements that tie with it count up to that vector.
+// So it compares with tiles as it stands, and may let VECTOR - 1 more elements through than an index would.
+//
+// Needs the constants that `_dispatch` in threshold.py gives. The includes explain theirs, and
+//   CAPACITY          the places for a row's candidates. It is at least k + VECTOR, so tightening always drops some
+//   THREADS_PER_RANK  how many consecutive threads count for one candidate
 
 # from "common/reduce.wgsl" import reduction with context
 # include "common/workgroup.wgsl"
@@ -44,6 +49,7 @@ fn count_candidates_above(row: u32, length: u32, own: Listed, thread: u32) -> u3
 }
 
 // Ranks and stores RANKED_AT_ONCE of the workgroup's own candidates in each row, from number `first` on.
+// `greatest` is what list_candidates returned.
 fn store_candidates(group: Workgroup, thread: u32, first: u32, greatest: u32) {
     let row = row_counted_by(thread);
     let tally = select(greatest, atomicLoad(&tallies[row]), ROWS > 1u);
@@ -77,6 +83,7 @@ fn tighten_thresholds(cell: Cell, thread: u32) {
         }
         if rank == sizes.k - 1u {
             let entry = unlisted(own);
+            // From an index back to a position.
             thresholds[row] = entry_of(key_in(entry), (index_in(entry) + slice_of_row(cell, row).head) / VECTOR);
         }
     }
@@ -89,6 +96,7 @@ fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
     }
     let cell = cell_of(group.id);
     let tiles = best_of_tiles(slice_of(cell, thread));
+    // The barriers in find_thresholds serve this too.
     clear_candidates(thread);
     find_thresholds(thread, lanes_of(group), tiles);
 

@@ -1,5 +1,7 @@
 // Step 1 of threshold.wgsl: the best vector in each of a thread's TILES tiles, as an entry of its key and position.
 // A tile is every ROW_TILES-th vector of the row. Vectors that are not interior have the least key.
+// So padding cannot raise the threshold: past the row's end it has the highest positions, and loses its ties.
+// A ragged row's first and last vector may still hold candidates, so candidates.wgsl always searches their tiles.
 // Needs entry.wgsl, elements.wgsl, and IS_SPLIT: whether maxima.wgsl has done this already.
 
 alias Tiles = array<Entry, TILES>;
