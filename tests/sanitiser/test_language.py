@@ -41,15 +41,49 @@ BODIES = {
             two += shared_copy.values[k];
         }""",
 }
+ALIASES = """
+alias F = f32; alias Real = F; alias V = vec2<Real>; alias M = mat2x2<F>; alias Row = array<V, 2>;
+struct List { entries: array<V, 2>, m: M }
+alias L = List; alias Pointer = ptr<function, L>; alias Lists = array<L>;
+alias Count = atomic<u32>; alias Batch = array<u32, 8>; alias vec3f = vec3<f32>;
+@group(0) @binding(2) var<storage, read_write> tmp: Lists;
+var<workgroup> counts: array<Count, 64>;
+const ONES: Row = Row(V(1), V(1));
+override one: F = 1;
+fn fill(batch: ptr<function, Batch>, at: u32) { batch[at] = 2u; }
+fn swap(list: Pointer, row: Row) -> Row { let old = list.entries; list.entries = row; return old; }"""
+ALIASED_BODIES = {
+    "pointer": "var batch: Batch; fill(&batch, t % 8u); two = F(batch[t % 8u]);",
+    "whole member": "tmp[i].entries[1] = V(2); let entries = tmp[i].entries; two = entries[t % 1u + 1u].x;",
+    "every position": """
+        var list = L(); let p: Pointer = &list; _ = swap(p, ONES);
+        tmp[i] = L(array<V, 2>(), M()); tmp[i].entries[0] = swap(p, Row())[t % 2u]; atomicAdd(&counts[t], 1u);
+        let F = tmp[i]; two = F.entries[0].x + bitcast<Real>(bitcast<u32>(one)) * vec3f(1)[t % 3u];""",
+}
+
+
+def verdict_on(body, declarations, runtime):
+    code = "enable f16;" + shader(f"var two = 0.0; {body} y[i] = two * x[i];", declarations)
+    program = program_of(code, X.size, {"tmp": TensorType((2048,), "uint32")})
+    outcome = outcomes_of({"a": program}, X, 2 * X, runtime=runtime)["a"]
+    return outcome.status, outcome.message
 
 
 @pytest.mark.parametrize("runtime", ["wgpu", "dawn"])
 @pytest.mark.parametrize("name", BODIES)
 def test_constructs(name, runtime):
-    code = "enable f16;" + shader(f"var two = 0.0; {BODIES[name]} y[i] = two * x[i];", DECLARATIONS)
-    program = program_of(code, X.size, {"tmp": TensorType((2048,), "uint32")})
-    outcome = outcomes_of({"a": program}, X, 2 * X, runtime=runtime)["a"]
-    assert (outcome.status, outcome.message) == ("pass", None)
+    assert verdict_on(BODIES[name], DECLARATIONS, runtime) == ("pass", None)
+
+
+@pytest.mark.parametrize("runtime", ["wgpu", "dawn"])
+@pytest.mark.parametrize("name", ALIASED_BODIES)
+def test_aliases(name, runtime):
+    assert verdict_on(ALIASED_BODIES[name], ALIASES, runtime) == ("pass", None)
+
+
+def test_a_store_outside_an_aliased_array():
+    status, message = verdict_on("var batch: Batch; fill(&batch, t); two = 2.0;", ALIASES, "wgpu")
+    assert status == "wrong" and "stores to batch[8]" in message
 
 
 @pytest.mark.parametrize("runtime", ["wgpu", "dawn"])

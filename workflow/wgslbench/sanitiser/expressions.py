@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import count
 
 from wgslbench.sanitiser.accessors import Accessors
-from wgslbench.sanitiser.places import OWN, Place, Reference
+from wgslbench.sanitiser.places import OWN, Place, Reference, spell
 from wgslbench.wgsl import tree, types
 from wgslbench.wgsl.scope import NotConstant, Scope, Signature, Symbol, Value, Variable
 
@@ -104,6 +104,9 @@ class Expressions:
         symbol = scope.lookup(node.name)
         if isinstance(symbol, Variable | Value) and symbol in self.locals:
             return str(self.locals[symbol])
+        if isinstance(symbol, types.Type):
+            # wgpu tells an array of an alias from one of what it stands for, so a type must have one spelling.
+            return spell(symbol)
         name = OWN + node.name if symbol else node.name
         return f"{name}<{self.listed(node.template, scope)}>" if node.template else name
 

@@ -1,6 +1,7 @@
 """Write an entry point, and all that it uses, back as WGSL that reaches memory through accessors.
 
 Pointers vanish on the way: a function that takes one is copied for each place that it is given, and takes the indices.
+So do aliases, which are spelled out.
 """
 
 from dataclasses import replace
@@ -34,7 +35,7 @@ class Rewriter:
             if isinstance(item.head, tree.Structure):
                 members = [self._declaration(member, member.name, scope) for member in item.head.members]
                 written[OWN + name] = f"struct {OWN}{name} {{ {', '.join(members)} }}"
-            elif isinstance(item.head, tree.Declare):
+            elif isinstance(item.head, tree.Declare) and item.head.kind != "alias":
                 written[OWN + name] = self._declaration(item.head, OWN + name, scope) + ";"
         self._specialise(self._entry.name, (None,) * len(self._entry.head.parameters))
         while self._pending:
@@ -96,7 +97,7 @@ class Rewriter:
         word += f"<{', '.join(tree.words(node.template))}>" if node.template else ""
         text = f"{self._attributes(node.attributes, scope)}{word} {name}"
         if node.type:
-            text += f"{' =' if node.kind == 'alias' else ':'} {self._expressions.write(node.type, scope)}"
+            text += f": {self._expressions.write(node.type, scope)}"
         return f"{text} = {self._expressions.write(node.value, scope)}" if node.value else text
 
     def _block(self, node: tree.Block, outer: Scope) -> str:
