@@ -30,6 +30,10 @@ BODIES = {
     "tables and results": """
         two = TABLE[t % 2u] + TABLE[1u - t % 2u] + f32(vec2(0, 0)[t % 2u]) + modf(vec2(x[i])).fract[t % 2u];
         two = round(log(exp(min(two)))) + f32(frexp(x[0]).exp - 1) + (mat2x2f() * vec2(two))[t % 2u];""",
+    "results in variables": """
+        var parts = modf(vec2(0.5)); parts = modf(vec2(x[i])); parts.fract[t % 2u] += 1.0;
+        var other = modf(x[i]); var powers = frexp(vec2(x[0])); let copy = powers; powers = copy;
+        two = parts.fract[t % 2u] + other.fract + f32(powers.exp[t % 2u]);""",
     "pointers": "var b = array(0.0, 0.0); let p = &b[t % 2u]; twice(&two); *p = two; two = b[t % 2u];",
     "one evaluation": "var n = 0u; var a = array(1.0, 0.0); a[next(&n)] += 1.0; two = a[0] * f32(n);",
     "uniform control flow": """
@@ -79,6 +83,12 @@ def test_constructs(name, runtime):
 @pytest.mark.parametrize("name", ALIASED_BODIES)
 def test_aliases(name, runtime):
     assert verdict_on(ALIASED_BODIES[name], ALIASES, runtime) == ("pass", None)
+
+
+def test_a_pointer_into_a_result_that_only_dawn_takes():
+    body = "var found = atomicCompareExchangeWeak(&tmp.count, 0, 0); found.exchanged = true; var parts = modf(x[i]);"
+    body += "twice(&parts.fract); two = parts.fract * f32(found.exchanged);"
+    assert verdict_on(body, DECLARATIONS, "dawn") == ("pass", None)
 
 
 def test_a_store_outside_an_aliased_array():

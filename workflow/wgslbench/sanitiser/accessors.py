@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from wgslbench.sanitiser.places import Dimension, Place, Reference, as_parameters, spell
-from wgslbench.wgsl import types
+from wgslbench.wgsl import builtins, types
 from wgslbench.wgsl.types import Type
 
 LOADS = ("load", "atomicLoad", "workgroupUniformLoad")
@@ -66,6 +66,13 @@ class Accessors:
     def array_length(self, place: Place) -> int:
         assert isinstance(place.type, types.Array)
         return (self._extents[place.variable].bound - place.offset) // place.type.stride
+
+    def named(self, value: str, kind: types.Struct) -> str:
+        """A built-in function's result has a type that cannot be written. This is a copy in a struct that can."""
+        members = ", ".join(f"{member.name}: {member.type}" for member in kind.members)
+        if (struct := f"struct {spell(kind)} {{ {members} }}") not in self.declarations:
+            self.declarations.append(struct)
+        return f"{spell(kind)}({', '.join(f'{value}.{member.name}' for member in kind.members)})"
 
     def _declare(self, operation: str, place: Place, values: int) -> tuple[str, list[Site]]:
         """The function's name, and its sites, which it numbers from its first argument on."""
@@ -136,11 +143,9 @@ class Accessors:
         if operation in ("store", "atomicStore"):
             return None, f"{reference} = value;" if operation == "store" else f"{call};"
         if operation == "atomicCompareExchangeWeak":
-            # The built-in function's own result has a type that cannot be named.
-            result = f"Exchange_{kind}"
-            if (struct := f"struct {result} {{ old_value: {kind}, exchanged: bool }}") not in self.declarations:
-                self.declarations.append(struct)
-            return result, f"let found = {call}; return {result}(found.old_value, found.exchanged);"
+            result = builtins.function_type(operation, [types.Pointer("storage", kind)])
+            assert builtins.is_result(result)
+            return spell(result), f"let found = {call}; return {self.named('found', result)};"
         action = f"let found = {reference if operation == 'load' else call};"
         if operation == "workgroupUniformLoad":
             action += " workgroup_barriers += 1u;"

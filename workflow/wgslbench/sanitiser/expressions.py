@@ -6,7 +6,7 @@ from itertools import count
 
 from wgslbench.sanitiser.accessors import Accessors
 from wgslbench.sanitiser.places import OWN, Place, Reference, spell
-from wgslbench.wgsl import tree, types
+from wgslbench.wgsl import builtins, tree, types
 from wgslbench.wgsl.scope import NotConstant, Scope, Signature, Symbol, Value, Variable
 
 # Where one of these is the left operand of another of its group, WGSL needs no parentheses. Compilers limit them.
@@ -57,6 +57,13 @@ class Expressions:
         if _is_harmless(reference):
             return f"{reference.text} = {value};"
         return self._accessors.call("store", reference, scope.first_line + node.line, value) + ";"
+
+    def storable(self, value: str, kind: types.Type) -> tuple[str, str]:
+        """Statements to run first, and the value in a type that a pointer to a local variable can name."""
+        if not builtins.is_result(kind):
+            return "", value
+        name = self.fresh("result")
+        return f"let {name} = {value};", self._accessors.named(name, kind)
 
     def pinned(self, reference: Reference) -> tuple[str, Reference]:
         """Statements that work out the indices once, and the reference that uses those."""

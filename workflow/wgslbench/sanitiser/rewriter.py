@@ -147,7 +147,11 @@ class Rewriter:
             expressions.locals[scope.declare(node)] = reference
             return text
         name = expressions.fresh(node.name)
-        text = self._declaration(node, name, scope)
+        if node.kind == "var" and node.value and not node.type:
+            before, value = expressions.storable(expressions.write(node.value, scope), scope.type_of(node.value))
+            text = f"{before}var {name} = {value}"
+        else:
+            text = self._declaration(node, name, scope)
         expressions.locals[scope.declare(node)] = name
         return text + ";"
 
@@ -162,6 +166,8 @@ class Rewriter:
         if node.operator:
             before, target = expressions.pinned(target)
             value = f"{expressions.load(target, node, scope)} {node.operator} {value}"
+        elif not target.place.is_global:
+            before, value = expressions.storable(value, target.place.type)
         return before + expressions.store(target, value, node, scope)
 
 

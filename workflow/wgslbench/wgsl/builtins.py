@@ -1,5 +1,8 @@
 """The types that WGSL's operators and built-in functions give."""
 
+import re
+from typing import TypeGuard
+
 from wgslbench.wgsl.types import (
     ABSTRACT_FLOAT,
     ABSTRACT_INT,
@@ -41,6 +44,8 @@ _FIXED: dict[str, Type] = {
     "unpack4xI8": Vector(I32, 4),
     "dot4I8Packed": I32,
 }
+# No name in a shader may begin so.
+_RESERVED = "__"
 _LIKE_THE_FIRST = ("extractBits", "ldexp")
 _ALSO_ON_INTEGERS = ("abs", "clamp", "dot", "max", "min", "select", "sign")
 
@@ -81,5 +86,12 @@ def function_type(name: str, arguments: list[Type]) -> Type:
 
 
 def _result(function: str, **members: Type) -> Struct:
-    """These structs have no name that a shader could write, and never lie in memory."""
-    return Struct(f"__{function}_result", tuple(Member(name, kind, 0) for name, kind in members.items()), 1, 1)
+    """These structs have no name that a shader could write, and never lie in memory that threads share."""
+    fields = tuple(Member(name, concrete(kind), 0) for name, kind in members.items())
+    variant = re.sub(r"\W", "", str(fields[0].type))
+    return Struct(f"{_RESERVED}{function}_result_{variant}", fields, 1, 1)
+
+
+def is_result(kind: Type) -> TypeGuard[Struct]:
+    """Whether it is a struct that a built-in function gives."""
+    return isinstance(kind, Struct) and kind.name.startswith(_RESERVED)
