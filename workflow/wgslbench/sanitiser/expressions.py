@@ -98,6 +98,9 @@ class Expressions:
         try:
             number = int(scope.constant(index))
         except NotConstant:
+            if place.space == "value" and scope.is_constant(index):
+                # The compiler checks this index, and it may stand where no accessor can be called.
+                return replace(base, place=place, indices=(*base.indices, f"u32({self.write(index, scope)})"))
             number = -1
         if 0 <= number < (place.dimensions[-1].count or 0):
             return replace(base, place=place, indices=(*base.indices, f"{number}u"))

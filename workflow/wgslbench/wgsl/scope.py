@@ -195,6 +195,14 @@ class Scope:
             raise self.error(f"expected an integer of at least {least}, not {value}", node)
         return int(value)
 
+    def is_constant(self, node: Expression) -> bool:
+        """Whether it is a const or override expression, even one with a built-in function that `constant` lacks."""
+        names = {item.name for item in tree.walk(node) if isinstance(item, tree.Name)}
+        return names.isdisjoint(builtins.SUBGROUP_FUNCTIONS) and all(
+            symbol.compute if isinstance(symbol, Value) else not isinstance(symbol, Variable | Signature)
+            for symbol in map(self.lookup, names)
+        )
+
     def constant(self, node: Expression, kind: Type | None = None) -> Constant:
         """The value of a const or override expression, converted to `kind`."""
         try:
