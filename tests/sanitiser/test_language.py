@@ -36,6 +36,17 @@ BODIES = {
         two = parts.fract[t % 2u] + other.fract + f32(powers.exp[t % 2u]);""",
     "pointers": "var b = array(0.0, 0.0); let p = &b[t % 2u]; twice(&two); *p = two; two = b[t % 2u];",
     "one evaluation": "var n = 0u; var a = array(1.0, 0.0); a[next(&n)] += 1.0; two = a[0] * f32(n);",
+    "increments": """
+        var n = 0u; var a = array(0, 3, 0, 0); a[next(&n)]++; a[next(&n)]--; a[0] <<= next(&n) - 1u;
+        for (var k = 0; k < 1; a[next(&n)]++) { k++; }
+        two = f32(a[0] * a[1] * a[3]) / 2.0;""",
+    "switch and continuing": """
+        var counts = array(0, 0);
+        loop {
+            let p = &counts[t % 2u];
+            switch *p { case 0: { continue; } case 1, default { two += 1.0; } }
+            continuing { *p += 1; break if *p > 2; }
+        }""",
     "uniform control flow": """
         if t == 0u { plain = Plain(true, array(1.0, 1.0)); }
         let shared_copy = workgroupUniformLoad(&plain);
@@ -52,6 +63,8 @@ alias L = List; alias Pointer = ptr<function, L>; alias Lists = array<L>;
 alias Count = atomic<u32>; alias Batch = array<u32, 8>; alias vec3f = vec3<f32>;
 @group(0) @binding(2) var<storage, read_write> tmp: Lists;
 var<workgroup> counts: array<Count, 64>;
+override half = 32u; alias Tile = array<F, half * 2>;
+var<workgroup> tile: Tile; var<workgroup> other: array<F, half * 2>;
 const ONES: Row = Row(V(1), V(1));
 override one: F = 1;
 fn fill(batch: ptr<function, Batch>, at: u32) { batch[at] = 2u; }
@@ -59,6 +72,7 @@ fn swap(list: Pointer, row: Row) -> Row { let old = list.entries; list.entries =
 ALIASED_BODIES = {
     "pointer": "var batch: Batch; fill(&batch, t % 8u); two = F(batch[t % 8u]);",
     "whole member": "tmp[i].entries[1] = V(2); let entries = tmp[i].entries; two = entries[t % 1u + 1u].x;",
+    "sized by an override": "tile[t] = 1; other[t] = 1; workgroupBarrier(); two = tile[t ^ 1u] + other[63u - t];",
     "every position": """
         var list = L(); let p: Pointer = &list; _ = swap(p, ONES);
         tmp[i] = L(array<V, 2>(), M()); tmp[i].entries[0] = swap(p, Row())[t % 2u]; atomicAdd(&counts[t], 1u);
@@ -89,6 +103,11 @@ def test_a_pointer_into_a_result_that_only_dawn_takes():
     body = "var found = atomicCompareExchangeWeak(&tmp.count, 0, 0); found.exchanged = true; var parts = modf(x[i]);"
     body += "twice(&parts.fract); two = parts.fract * f32(found.exchanged);"
     assert verdict_on(body, DECLARATIONS, "dawn") == ("pass", None)
+
+
+def test_a_constant_index_that_only_dawn_works_out():
+    declarations = "const TABLE = array(1.0, 2.0); const TWO = TABLE[unpack4xU8(1u).x];"
+    assert verdict_on("two = TWO;", declarations, "dawn") == ("pass", None)
 
 
 def test_a_store_outside_an_aliased_array():
