@@ -168,7 +168,10 @@ def test_old_opsets_keep_their_meaning(imported):
         { s = Softmax(x) v, i = TopK<k = 3>(s) y = Scatter<axis = 2>(v, at, u) }"""
     cases = imported(model(text, opset=9))
     assert counts(cases["softmax"]) == {(2, 12): 1} and cases["topk"][0]["args"] == {"k": 3}
-    assert cases["scatter_elements"][0]["inputs"]["indices"]["max"] == 3
+    (scatter,) = cases["scatter_elements"]
+    assert (scatter["attrs"]["axis"], scatter["inputs"]["data"]["shape"]) == (2, [2, 3, 3])
+    # Without a source, they come from the op's own generator.
+    assert scatter["inputs"]["indices"] == {"shape": [2, 3, 1], "dtype": "int32"}
 
 
 def test_what_an_op_does_not_take_is_reported(imported, capsys):
