@@ -7,8 +7,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 smoke: .venv/installed
 	$(BIN)/snakemake --cores 1 reports/smoke.html
 
+# One more process than two cores, since Snakemake idles for a second at the end of each run.
 test: lint
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
