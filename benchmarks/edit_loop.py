@@ -62,7 +62,7 @@ def edits(folder: Path) -> str:
         medians = [statistics.median(times) for times in zip(*turns, strict=True)]
         rows.append((f"Until the report, after an edit to {op}'s most used shader", medians))
     header = ["Smoke run", f"{LAST_RELEASE[0]}, seconds", "Now, seconds"]
-    return f"On {os.cpu_count()} cores with {both[1].device()}.\n\n" + table(
+    return f"On {os.cpu_count()} cores with {both[1].device()}. Edits for each op: {EDITS}.\n\n" + table(
         header, [(name, *times) for name, times in rows]
     )
 
