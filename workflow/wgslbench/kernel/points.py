@@ -106,8 +106,14 @@ class Planner:
         return eligible_routes(self._kernel, self._problem, self._device)
 
     def _is_worth_tuning(self, route: Route) -> bool:
-        may_prune = self._capabilities.profile.is_measured and route is not self.routes[0]
+        profile = self._capabilities.profile
+        may_prune = (profile.is_measured or profile.is_software) and route is not self.routes[0]
         return not may_prune or route.promising(self._problem, self._capabilities)
+
+    def _is_tried(self, route: Route) -> bool:
+        """A software adapter is for correctness, so it runs even the routes that it does not tune."""
+        checks_all = self._capabilities.profile.is_software and not self.overrides.get(ROUTE)
+        return checks_all or route.name in self.grid.axes[ROUTE]
 
     @cached_property
     def constraints(self) -> list[Constraint]:
@@ -146,7 +152,7 @@ class Planner:
             self.grid.legal  # noqa: B018 - a constraint that raises must do so here.
             for route in self.routes:
                 # Where no wanted route fits, the case still runs on one that does.
-                if route.name in self.grid.axes[ROUTE] or all(point.status == "unsupported" for point in points):
+                if self._is_tried(route) or all(point.status == "unsupported" for point in points):
                     with suppress(_Excluded):
                         points.append(self.plan({**self.start(route), ROUTE: route.name}))
             if not points:

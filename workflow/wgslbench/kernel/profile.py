@@ -19,6 +19,7 @@ class Profile:
     name: str = ""
     """Before loading, the one that the user chose, if any."""
     adapter: str = ""
+    is_software: bool = False
     is_measured: bool = False
     """Whether the figures are this adapter's own."""
     figures: Mapping[str, Any] = field(default_factory=dict, hash=False)

@@ -68,7 +68,7 @@ class DeviceInfo:
 
     def for_planners(self, profile: str = "") -> Capabilities:
         """With the name of a tuning profile, or else the one for this adapter."""
-        return replace(self.capabilities, profile=Profile(profile, self.adapter))
+        return replace(self.capabilities, profile=Profile(profile, self.adapter, self.software))
 
     def without(self, words: Collection[str]) -> "DeviceInfo":
         """`words` may hold "subgroups", "f16", "timestamps" and "limits", which stands for WebGPU's defaults."""
