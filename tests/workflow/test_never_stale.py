@@ -180,7 +180,8 @@ def test_the_machine_finds_a_dependency_that_is_dropped_on_purpose(tmp_path, mon
 if "wgslbench.stages.tasks" in sys.orig_argv:
     from wgslbench.store.watch import Scope
     opens = Scope.opens
-    Scope.opens = lambda self, path, *rest: path.suffix == ".txt" or path.name == "helper.py" or opens(self, path, *rest)
+    is_dropped = lambda path: path.suffix == ".txt" or path.name == "helper.py"
+    Scope.opens = lambda self, path, *rest: is_dropped(path) or opens(self, path, *rest)
 """
     (tmp_path / "sitecustomize.py").write_text(deaf)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
