@@ -45,7 +45,7 @@ def _most_used(workspace: Workspace) -> dict[str, Path]:
 def _after_an_edit(workspace: Workspace, shader: Path, number: int) -> float:
     """The driver caches machine code, so the edit must change that, though not the answer."""
     text = shader.read_text()
-    group = next(iter(re.findall(r"@builtin\(workgroup_id\) (\w+)", text)), "group")
+    group = "group.id" if "group: Workgroup" in text else "group"
     shader.write_text(re.sub(r"(?s)(@compute.*?\) \{\n)", rf"\1if {group}.z == {number + 1}u {{ return; }}\n", text))
     return _until_report(workspace)
 
