@@ -9,11 +9,13 @@ import shutil
 import signal
 import tempfile
 import time
+import traceback
 from pathlib import Path
 
 import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
+from hypothesis.errors import Flaky
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 from wgslbench.commands.create import init
 
@@ -185,5 +187,7 @@ if "wgslbench.stages.tasks" in sys.orig_argv:
 """
     (tmp_path / "sitecustomize.py").write_text(deaf)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    with pytest.raises(AssertionError, match="stale"):
+    # A state that only a save at one moment reaches may not come back when Hypothesis replays it.
+    with pytest.raises((AssertionError, Flaky)) as found:
         explore(20)
+    assert "AssertionError: stale" in "".join(traceback.format_exception(found.value))
