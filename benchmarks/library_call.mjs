@@ -25,9 +25,10 @@ export async function compare(gpu, read) {
 
 async function byHand(device, plan, buffers, read) {
   const steps = [];
-  for (const { shader, bindings, workgroups } of plan.dispatches) {
+  for (const { shader, entryPoint, bindings, workgroups } of plan.dispatches) {
     const module = device.createShaderModule({ code: await read(shader.replace("../../", "")) });
-    const pipeline = await device.createComputePipelineAsync({ layout: "auto", compute: { module } });
+    const compute = { module, entryPoint: entryPoint ?? undefined };
+    const pipeline = await device.createComputePipelineAsync({ layout: "auto", compute });
     const entries = bindings.map(({ binding, buffer, offset, size }) => ({
       binding,
       resource: { buffer: buffers[buffer], offset, size },
