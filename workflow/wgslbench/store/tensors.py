@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wgslbench.errors import UserError
 from wgslbench.kernel.dtypes import numpy_type
 from wgslbench.kernel.op import Array, Tensors, TensorType
 from wgslbench.store.files import atomic
@@ -44,15 +43,8 @@ def write_tensors(path: Path, tensors: Tensors) -> None:
     write_blocks(path, types, ({name: flat[name][start : start + ROW_GROUP]} for name, start in starts))
 
 
-def write_failure(path: Path, message: str) -> None:
-    """Stand in for tensors that cannot be made. Reading the file raises the message."""
-    header = json.dumps({"version": FORMAT_VERSION, "failure": message})
-    with atomic(path) as partial:
-        pq.write_table(pa.table({"nothing": pa.nulls(0)}, metadata={"wgslbench": header}), partial)
-
-
 def read_blocks(path: Path, name: str) -> Iterator[Array]:
-    with _open(path) as file:
+    with pq.ParquetFile(path) as file:
         dtype = _dtype(file.schema_arrow.field(name))
         for group in range(file.num_row_groups):
             column = file.read_row_group(group, [name], use_threads=False).column(0)
@@ -61,7 +53,7 @@ def read_blocks(path: Path, name: str) -> Iterator[Array]:
 
 
 def read_tensors(path: Path) -> dict[str, Array]:
-    with _open(path) as file:
+    with pq.ParquetFile(path) as file:
         schema = file.schema_arrow
     tensors = {}
     for name, shape in json.loads(schema.metadata[b"wgslbench"])["shapes"].items():
@@ -80,10 +72,3 @@ def _field(name: str, dtype: str, nullable: bool) -> pa.Field:
 
 def _dtype(field: pa.Field) -> np.dtype[Any]:
     return numpy_type(field.metadata[b"dtype"].decode()) if field.metadata else np.dtype(field.type.to_pandas_dtype())
-
-
-def _open(path: Path) -> pq.ParquetFile:
-    file = pq.ParquetFile(path)
-    if failure := json.loads(file.schema_arrow.metadata[b"wgslbench"]).get("failure"):
-        raise UserError(failure)
-    return file
