@@ -16,7 +16,7 @@ from wgslbench.worker.pool import WorkerPool
 @contextmanager
 def open_finder() -> Iterator[Finder]:
     root = require_workspace()
-    with lock_workspace(root), closing(WorkerPool()) as workers, closing(Compiler()) as compiler:
+    with lock_workspace(root), closing(WorkerPool(shows_output=True)) as workers, closing(Compiler()) as compiler:
         workspace = Workspace(root)
         workspace.listing.require_sound()
         yield Finder(Builder(workspace, workers), Validator(workspace.artifacts, compiler))

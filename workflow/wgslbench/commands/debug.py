@@ -23,7 +23,7 @@ from wgslbench.store.devices import RESTRICTIONS, DeviceInfo
 from wgslbench.store.files import slug
 from wgslbench.store.measurements import FAILURES, Outcome, located
 from wgslbench.worker.parent import SET_UP_LIMIT_S, WorkerLost
-from wgslbench.worker.pool import WorkerSlot
+from wgslbench.worker.pool import WorkerPool
 
 
 def debug(
@@ -36,7 +36,7 @@ def debug(
     if timeout is not None and not timeout > 0:
         raise UserError("--timeout: must be a number of seconds above 0")
     request = os.environ.get("WGSLBENCH_ADAPTER", "") if adapter is None else adapter, words, runtime
-    with open_finder() as finder, closing(WorkerSlot()) as gpu:
+    with open_finder() as finder, closing(WorkerPool()) as gpu:
         workspace = finder.builder.workspace
 
         def on_gpu(limit_s: float, function: str, *arguments: Any) -> Any:

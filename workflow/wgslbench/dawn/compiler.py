@@ -1,6 +1,7 @@
 """Ask Chrome's compiler whether it takes a program. That needs no GPU."""
 
 import re
+import threading
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -39,6 +40,7 @@ class Compiler:
         """Unless Dawn is `needed`, a slow network makes the fetch give up."""
         self._needed = needed
         self._sessions: dict[bool, Session] = {}
+        self._in_use = threading.Lock()
 
     @cached_property
     def _found(self) -> Installation | DawnUnavailable:
@@ -65,7 +67,8 @@ class Compiler:
         faults: dict[Hashable, _Fault | None] = {}
         for start in range(0, len(keys), STEPS_PER_REQUEST):
             part = keys[start : start + STEPS_PER_REQUEST]
-            faults |= dict(zip(part, self._compile([steps[key] for key in part]), strict=True))
+            with self._in_use:
+                faults |= dict(zip(part, self._compile([steps[key] for key in part]), strict=True))
 
         def first_refusal(program: Program) -> Refusal | None:
             for number, step in enumerate(program.steps):

@@ -6,7 +6,7 @@ import sys
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from wgslbench.errors import UserError
-from wgslbench.worker.pool import WorkerPool, WorkerSlot
+from wgslbench.worker.pool import WorkerPool
 
 if TYPE_CHECKING:
     from wgslbench.flow.session import Session
@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 def start(workflow: Any, config: dict[str, Any]) -> "Session":
     # Arrow's own allocator keeps what it frees, and another process needs that memory next.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    gpu, workers = WorkerSlot(), WorkerPool()
+    # The latter run users' code, so what they print is shown.
+    gpu, workers = WorkerPool(), WorkerPool(shows_output=True)
     if workflow.is_main_process:
         # They import what they need while this process does.
         gpu.start("wgslbench.gpu.jobs")

@@ -45,18 +45,20 @@ class Jobs:
     def reference(self, output: Path, log: Path) -> None:
         self._for_each(output, log, lambda case, again: self._build("reference", case, again))
 
-    def measure(self, output: Path, log: Path) -> None:
+    def measure(self, output: Path, log: Path, threads: int) -> None:
         run = self._run
+        measurer, device = run.measurer, run.device
 
         def measure_case(case: ListedCase, again: bool) -> str:
-            results = run.finder.make(case, run.device)
-            if results.is_settled and not again:
-                return "cached"
-            self.progress.step(f"{results.op} {case.title}")
-            run.measurer.measure(case, again)
-            return f"made: {', '.join(sorted(run.finder.make(case, run.device).statuses))}"
+            with run.gpu.turns.working():
+                results = run.finder.make(case, device)
+                if results.is_settled and not again:
+                    return "cached"
+                self.progress.step(f"{results.op} {case.title}")
+                measurer.measure(case, again)
+                return f"made: {', '.join(sorted(run.finder.make(case, device).statuses))}"
 
-        self._for_each(output, log, measure_case, device=run.device.folder)
+        self._for_each(output, log, measure_case, run.gpu_workers(threads), device=device.folder)
 
     def gate(self, output: Path, log: Path) -> None:
         run = self._run
@@ -85,17 +87,19 @@ class Jobs:
 
         self._for_each(output, log, time_case, device=run.device.folder)
 
-    def _for_each(self, output: Path, log: Path, work: Callable[[ListedCase, bool], str], **receipt: str) -> None:
+    def _for_each(
+        self, output: Path, log: Path, work: Callable[[ListedCase, bool], str], at_once: int = 1, **receipt: str
+    ) -> None:
         """The log has a line for each case."""
         cases = self.requested(output)
         # A request outlives its run, and its wish to do cached work again must not.
         again = read_note(request_of(output)).get("again") == self._run.name
         with writing(log):
             log.write_text("")
-        for case in cases:
-            line = printable(f"{case.title}: {work(case, again)}")
-            with writing(log), log.open("a", encoding="utf-8") as stream:
-                print(line, file=stream)
+        with ThreadPoolExecutor(at_once) as pool:
+            for line in pool.map(lambda case: printable(f"{case.title}: {work(case, again)}"), cases):
+                with writing(log), log.open("a", encoding="utf-8") as stream:
+                    print(line, file=stream)
         write_note(output, {"run": self._run.name, "cases": [case.name for case in cases], **receipt})
 
     def _build(self, stage: str, case: ListedCase, again: bool) -> str:

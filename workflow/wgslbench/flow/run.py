@@ -1,5 +1,6 @@
 """What all jobs of one process share: the workspace, the settings and the workers."""
 
+import os
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -20,15 +21,19 @@ from wgslbench.stages.validator import Validator
 from wgslbench.store.devices import DeviceInfo
 from wgslbench.store.workspace import Workspace
 from wgslbench.worker.parent import SET_UP_LIMIT_S, WorkerLost
-from wgslbench.worker.pool import WorkerPool, WorkerSlot
+from wgslbench.worker.pool import WorkerPool
+
+# Each holds about 500 MB on the device, besides its case.
+MAX_GPU_WORKERS = 4
 
 
 class Run:
-    def __init__(self, name: str, settings: Settings, gpu: WorkerSlot, workers: WorkerPool, is_main: bool) -> None:
+    def __init__(self, name: str, settings: Settings, gpu: WorkerPool, workers: WorkerPool, is_main: bool) -> None:
         self.name, self.settings, self.gpu, self.workers = name, settings, gpu, workers
         self.workspace = Workspace(Path.cwd(), name)
         self.builder = Builder(self.workspace, workers, settings.timeout)
         self.finder = Finder(self.builder, Validator(self.workspace.artifacts, Compiler() if is_main else None))
+        self._warming: list[threading.Thread] = []
 
     @cached_property
     def device(self) -> DeviceInfo:
@@ -59,19 +64,33 @@ class Run:
         known = [self.gate.known(each) if each and each.is_complete else None for each in results]
         return [*known, *self.gate.removed(earlier, self.workspace.listing.cases)]
 
-    def warm_up(self) -> None:
+    def gpu_workers(self, cores: int) -> int:
+        """How many measure side by side. A software adapter uses every core anyway, but compiles on only one."""
+        if self.device.runtime == "browser":
+            return 1
+        return min((os.cpu_count() or 1) if self.device.software else cores, MAX_GPU_WORKERS)
+
+    def warm_up(self, workers: int) -> None:
         """Have the device opened while the cases are planned. If that fails, the first measurement says so."""
 
         def open_device() -> None:
             with suppress(UserError, WorkerLost, KeyboardInterrupt):
-                self._on_gpu(SET_UP_LIMIT_S, "warm_up")
+                self._call_gpu(SET_UP_LIMIT_S, "warm_up")
 
-        threading.Thread(target=open_device, daemon=True).start()
+        if not self._warming:
+            self._warming = [threading.Thread(target=open_device, daemon=True) for _ in range(workers)]
+            for thread in self._warming:
+                thread.start()
 
     def close(self) -> None:
         self.gpu.close()
         self.workers.close()
 
     def _on_gpu(self, limit_s: float, function: str, *arguments: Any) -> Any:
+        for thread in self._warming:
+            thread.join()
+        return self._call_gpu(limit_s, function, *arguments)
+
+    def _call_gpu(self, limit_s: float, function: str, *arguments: Any) -> Any:
         request = self.settings.adapter, self.settings.without, self.settings.runtime
         return self.gpu.call(limit_s, f"wgslbench.gpu.jobs:{function}", request, *arguments)

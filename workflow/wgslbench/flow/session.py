@@ -28,7 +28,7 @@ from wgslbench.stages.results import Results
 from wgslbench.stages.values import Contract
 from wgslbench.store.devices import DeviceInfo
 from wgslbench.store.files import lock_workspace, read_note, write_note, writing
-from wgslbench.worker.pool import WorkerPool, WorkerSlot
+from wgslbench.worker.pool import WorkerPool
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -59,7 +59,7 @@ def _withdraw_outputs(error: UserError) -> None:
 
 class Session:
     @_exits_on_user_error
-    def __init__(self, workflow: Any, config: dict[str, Any], gpu: WorkerSlot, workers: WorkerPool) -> None:
+    def __init__(self, workflow: Any, config: dict[str, Any], gpu: WorkerPool, workers: WorkerPool) -> None:
         self._workflow, self._has_ended, settings = workflow, False, Settings.parse(config)
         if workflow.is_main_process:
             self._lock = lock_workspace(Path.cwd())
@@ -138,8 +138,8 @@ class Session:
                     run.finder.save_tunings()
                     parts = run.finder.parts(cases, device, Effort.LOOK)
                     found = (run.finder.find(case, device, Effort.LOOK) for case in parts)
-                    if not self._is_remote and not all(results and results.is_settled for results in found):
-                        run.warm_up()
+                    if not self._is_remote and (due := sum(not (each and each.is_settled) for each in found)):
+                        run.warm_up(min(run.gpu_workers(self._cores), due))
                 self._wanted[preset] = self._scheduler.schedule(cases, device)
         return list({path: None for preset in presets for paths in self._wanted[preset].values() for path in paths})
 

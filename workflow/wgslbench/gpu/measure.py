@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from wgslbench.errors import UserError
 from wgslbench.gpu import yardsticks
@@ -19,6 +20,7 @@ from wgslbench.kernel.op import Array, Problem, Tensors
 from wgslbench.kernel.program import Program
 from wgslbench.sampling import Series
 from wgslbench.store.measurements import Outcome
+from wgslbench.worker.child import alone
 
 # In a timed case with more bytes in its tensors, only the winner and wrong programs are sanitised.
 SMALL_BYTES = 64 * 2**10
@@ -56,15 +58,23 @@ def measure(
         spares_losers = not sanitises or ((races or before_race) and problem.nbytes > SMALL_BYTES)
         field.sanitise([*field.wrong, *(() if spares_losers else field.right)])
         if races and field.right:
-            field.race(yardsticks.copies(device, problem.nbytes, owner), by_cold)
+            copies = yardsticks.copies(device, problem.nbytes, owner)
+            winners = field.race(copies, by_cold)
+            field.sanitise(winners)
+            if field.right.keys().isdisjoint(winners):
+                # The others are likely to share its fault.
+                field.sanitise(list(field.right))
+                field.race(copies, by_cold)
         elif not before_race:
             field.recheck(lambda candidate: candidate.runnable.submit())
         field.sanitise(list(field.wrong))
+    peak = None
     if flops and races and field.right:
         halves = any(tensor.dtype == "float16" for tensor in problem.inputs.values())
         peak = timer_for(device).peak_gflops("float16" if halves else "float32")
-        return field.outcomes | {name: replace(field.outcomes[name], peak_gflops=peak) for name in field.right}
-    return field.outcomes
+    return field.outcomes | {
+        name: replace(field.outcomes[name], **field.times.get(name, {}), peak_gflops=peak) for name in field.right
+    }
 
 
 class _Field:
@@ -76,6 +86,8 @@ class _Field:
         self._estimates_us: dict[Runnable, float] = {}
         self._sanitised: set[str] = set()
         self.outcomes: dict[str, Outcome] = {}
+        self.times: dict[str, dict[str, Any]] = {}
+        """The fields that the last race adds to each outcome."""
         self.right: dict[str, Candidate] = {}
         self.wrong: dict[str, Candidate] = {}
 
@@ -112,40 +124,47 @@ class _Field:
         for name, candidate in list(self.right.items()):
             self._record(name, self._checker.check_later_runs(candidate, partial(run, candidate)))
 
-    def race(self, copies: list[Runnable], by_cold: bool) -> None:
+    def race(self, copies: list[Runnable], by_cold: bool) -> list[str]:
+        """Gives the winner, unless none is still right after it."""
+        if not self.right:
+            return []
         timer, restore = timer_for(self._device), self._checker.restore
         estimates = {item.runnable: self._estimates_us[item.runnable] for item in self.right.values()}
         beside = [*copies, restore] if restore else copies
-        series = timer.sample(estimates | dict.fromkeys(beside, min(estimates.values())))
         cold_us: dict[Candidate, float | None] = {}
 
         def time_cold(candidate: Candidate) -> None:
             cold_us[candidate] = timer.cold(candidate.alone, restore.submit if restore else lambda: None)
 
-        self.recheck(time_cold)
-        by_cold = by_cold and None not in cold_us.values()
-        winner = self._first_right(lambda item: (by_cold and cold_us[item]) or series[item.runnable].median)
-        if not winner:
-            return
-        copy = min(copies, key=lambda item: series[item].median)
-        # The least of several noisy figures is biased low, so the reported ones are taken afresh.
-        series |= timer.sample({item: series[item].median for item in (winner.runnable, copy, restore) if item})
-        if by_cold:
-            time_cold(winner)
+        with alone():
+            series = timer.sample(estimates | dict.fromkeys(beside, min(estimates.values())))
+            self.recheck(time_cold)
+            if not self.right:
+                return []
+            by_cold = by_cold and None not in cold_us.values()
+            winner = min(
+                self.right.values(), key=lambda item: (by_cold and cold_us[item]) or series[item.runnable].median
+            )
+            copy = min(copies, key=lambda item: series[item].median)
+            # The least of several noisy figures is biased low, so the reported ones are taken afresh.
+            series |= timer.sample({item: series[item].median for item in (winner.runnable, copy, restore) if item})
+            if by_cold:
+                time_cold(winner)
+            dispatch_us = self._time_dispatches(winner)
         for name, candidate in self.right.items():
             own, restoring = series[candidate.runnable], series[restore] if restore else None
             time_us, noise = _less(own, restoring) if restoring else (own.median, own.noise)
-            self.outcomes[name] = replace(
-                self.outcomes[name],
-                time_us=time_us,
-                cold_us=cold_us[candidate],
-                noise=noise,
-                copy_us=series[copy].median,
-                method=timer.stopwatch.method + ", less restoring" * bool(restore),
-                suspect=any(item.suspect for item in (own, series[copy], restoring) if item),
-                is_winner=candidate is winner,
-                dispatch_us=self._time_dispatches(winner) if candidate is winner else None,
-            )
+            self.times[name] = {
+                "time_us": time_us,
+                "cold_us": cold_us[candidate],
+                "noise": noise,
+                "copy_us": series[copy].median,
+                "method": timer.stopwatch.method + ", less restoring" * bool(restore),
+                "suspect": any(item.suspect for item in (own, series[copy], restoring) if item),
+                "is_winner": candidate is winner,
+                "dispatch_us": dispatch_us if candidate is winner else None,
+            }
+        return [name for name, candidate in self.right.items() if candidate is winner]
 
     def _time_dispatches(self, candidate: Candidate) -> list[float] | None:
         """In their order, each in a pass of its own. That takes exact timestamps, and work in every pass."""
@@ -158,14 +177,6 @@ class _Field:
         batches = [Batch(first, after=self._checker.restore), *map(Batch, rest)]
         rounds = [stopwatch.time(batches) for _ in range(DISPATCH_ROUNDS)]
         return [statistics.median(times) for times in zip(*rounds, strict=True)]
-
-    def _first_right(self, time_of: Callable[[Candidate], float]) -> Candidate | None:
-        """The quickest program that the sanitiser passes."""
-        for name in sorted(self.right, key=lambda name: time_of(self.right[name])):
-            self.sanitise([name])
-            if name in self.right:
-                return self.right[name]
-        return None
 
     def _run(self, runnable: Runnable) -> None:
         if self._timed:

@@ -12,6 +12,7 @@ from wgslbench.gpu.device import Device
 from wgslbench.gpu.executor import Runnable
 from wgslbench.gpu.stopwatch import Batch, Stopwatch
 from wgslbench.sampling import HARDWARE, SOFTWARE, Budget, Series, is_slowed
+from wgslbench.worker.child import alone
 
 # Moved to evict the caches: twice the largest GPU's last level, and enough for a CPU's private levels.
 EVICTION_BYTES = {"hardware": 256 * 2**20, "software": 8 * 2**20}
@@ -26,8 +27,7 @@ class Timer:
     def __init__(self, device: Device) -> None:
         self._device = device
         self.stopwatch = Stopwatch(device)
-        # A CPU has no clock that WebGPU work could hold.
-        self._calibrated = None if device.info.software else Clock(device, self.stopwatch)
+        self._calibrated: Clock | None = None
         self._peaks_gflops: dict[str, float] = {}
 
     @property
@@ -41,7 +41,9 @@ class Timer:
     def sample(self, estimates_us: Mapping[Runnable, float]) -> dict[Runnable, Series]:
         """Rounds of one batch for each runnable, until each figure is stable or the budget ends."""
         series = {runnable: Series() for runnable in estimates_us}
-        estimates, slowed, start = dict(estimates_us), True, time.monotonic()
+        if self._clock:
+            self._clock.restore()
+        estimates, slowed, start = dict(estimates_us), False, time.monotonic()
         method = self.stopwatch.method
         while waiting := [key for key in series if not series[key].is_done(self.budget, time.monotonic() - start)]:
             if slowed and self._clock:
@@ -84,7 +86,8 @@ class Timer:
         scalars = ["f32", *["f16"] * (dtype == "float16" and self._device.info.capabilities.shader_f16)]
         for scalar in scalars:
             if scalar not in self._peaks_gflops:
-                self._peaks_gflops[scalar] = self._measure_peak(scalar)
+                with alone():
+                    self._peaks_gflops[scalar] = self._measure_peak(scalar)
         return max(self._peaks_gflops[scalar] for scalar in scalars)
 
     def watch(self, sample: Callable[[], float]) -> tuple[float, bool]:
@@ -114,7 +117,8 @@ class Timer:
 
     @property
     def _clock(self) -> Clock | None:
-        if self._calibrated and self._calibrated.method != self.stopwatch.method:
+        """A CPU has none that WebGPU work could hold."""
+        if not self._device.info.software and getattr(self._calibrated, "method", None) != self.stopwatch.method:
             self._calibrated = Clock(self._device, self.stopwatch)
         return self._calibrated
 

@@ -36,8 +36,12 @@ class Measurer:
     def __init__(
         self, finder: Finder, device: DeviceInfo, on_gpu: Call, on_peer: Call, timeout_s: float | None
     ) -> None:
-        """`on_gpu` and `on_peer` take a time limit, a function's name and its arguments."""
+        """`on_gpu` and `on_peer` take a time limit, a function's name and its arguments.
+
+        Several threads may each measure a case.
+        """
         self._finder, self._workspace, self._device = finder, finder.builder.workspace, device
+        self._history = self._workspace.history
         self._on_gpu, self._on_peer, self._timeout_s = on_gpu, on_peer, timeout_s
 
     def measure(self, case: ListedCase, again: bool) -> None:
@@ -61,7 +65,7 @@ class Measurer:
             row["method"] = f"{PEERS[peer].versions}; {row['method'] or 'not timed'}"
         except (UserError, WorkerLost) as error:
             row = self._row(results, subject, self._outcome_of(error), is_conclusive=False)
-        self._workspace.history.add(self._workspace.record_folder(case, self._device, peer), [row | {"peer": peer}])
+        self._history.add(self._workspace.record_folder(case, self._device, peer), [row | {"peer": peer}])
 
     def duel(self, results: Results, rivals: Mapping[str, Program]) -> tuple[float, float, bool] | None:
         """The times of the best right rival and of the winner, and whether to trust them. None without such a rival."""
@@ -171,7 +175,7 @@ class Measurer:
             if row and ((point.plan in measured and not is_listed) or not results.is_recorded(point)):
                 rows.append(row | point.identity)
         if rows:
-            self._workspace.history.add(self._workspace.record_folder(results.case, self._device), rows)
+            self._history.add(self._workspace.record_folder(results.case, self._device), rows)
         self._finder.forget([results.case], self._device)
 
     def _row(

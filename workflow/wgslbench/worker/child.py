@@ -10,18 +10,42 @@ import signal
 import sys
 import threading
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from typing import Any, NoReturn
 
 from wgslbench.errors import UserError, WriteError
 
 _parents: list[Connection] = []
+_messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
 
 def announce(activity: str | None) -> None:
-    """Tell the parent what is running, so that it can name the culprit of a hang or a crash."""
+    """Tell the parent what is running, so that it can name the culprit of a hang or a crash.
+
+    Between two activities, give way to any worker that waits to be alone.
+    """
     for parent in _parents:
         parent.send(("activity", activity))
+    if activity is None:
+        _take_turn(alone=False)
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """For timing: the other workers pause meanwhile."""
+    _take_turn(alone=True)
+    try:
+        yield
+    finally:
+        _take_turn(alone=False)
+
+
+def _take_turn(alone: bool) -> None:
+    for parent in _parents:
+        parent.send(("turn", alone))
+        _messages.get()
 
 
 def tell(text: str) -> None:
@@ -36,13 +60,12 @@ def serve() -> None:
     parent = Connection(int(sys.argv[1]))
     _parents.append(parent)
     _show_stack_on_death()
-    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
 
     def listen() -> None:
         # The connection closes however the parent ends, and this thread sees it even while a shader hangs.
         try:
             while True:
-                requests.put(parent.recv_bytes())
+                _messages.put(parent.recv_bytes())
         finally:
             os.killpg(0, signal.SIGKILL)
 
@@ -54,7 +77,7 @@ def serve() -> None:
     gc.set_threshold(100_000)
     gc.enable()
     while True:
-        parent.send(_answer(parent, *pickle.loads(requests.get())))
+        parent.send(_answer(parent, *pickle.loads(_messages.get())))
 
 
 def _answer(parent: Connection, name: str, arguments: tuple[Any, ...]) -> tuple[str, Any]:

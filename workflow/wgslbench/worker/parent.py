@@ -17,6 +17,7 @@ from typing import Any
 import psutil
 
 from wgslbench.errors import UserError, WriteError, locate
+from wgslbench.worker.turns import Turns
 
 # Long enough to fetch the software driver, or to compile a peer.
 SET_UP_LIMIT_S = 900
@@ -51,10 +52,10 @@ class WorkerLost(Exception):
 class Worker:
     """Runs one call at a time. Its output is shown only if it dies, unless it `shows_output`."""
 
-    def __init__(self, preload: str = "wgslbench", shows_output: bool = False) -> None:
-        """`preload` is a module for it to import while the parent gets ready."""
+    def __init__(self, preload: str = "wgslbench", shows_output: bool = False, turns: Turns | None = None) -> None:
+        """`preload` is a module for it to import while the parent gets ready. It shares the machine by `turns`."""
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
-        self._shows_output = shows_output
+        self._shows_output, self._turns = shows_output, turns
         self._connection, theirs = Pipe()
         with theirs:
             self._process = subprocess.Popen(
@@ -97,6 +98,8 @@ class Worker:
                     raise WorkerLost("error", content, activity)
                 if kind == "begun":
                     deadline = time.monotonic() + timeout_s
+                elif kind == "turn":
+                    deadline += self._wait_for_turn(alone=content)
                 elif kind == "notice":
                     print(content, file=sys.stderr, flush=True)
                 else:
@@ -113,6 +116,14 @@ class Worker:
     def stop(self) -> None:
         self.kill()
         self._process.wait()
+
+    def _wait_for_turn(self, alone: bool) -> float:
+        """The seconds that it took, which do not count against the call's limit."""
+        start = time.monotonic()
+        if self._turns and self._turns.is_working:
+            self._turns.take(alone=alone)
+        self._connection.send(None)
+        return time.monotonic() - start
 
     def _exhausts_memory(self) -> bool:
         memory = psutil.virtual_memory()
