@@ -84,7 +84,7 @@ def test_a_profile_prunes_only_on_the_device_that_it_was_measured_for(own, wante
     assert [(point.values["ROUTE"], point.program.steps[0].workgroups[0]) for point in planned] == points
 
 
-def test_a_software_adapter_runs_an_unpromising_route_at_its_defaults_only(own):
+def test_a_software_adapter_runs_a_route_that_may_be_spared_at_its_defaults_only(own):
     own.write(
         "plan.py",
         """
@@ -92,12 +92,12 @@ def test_a_software_adapter_runs_an_unpromising_route_at_its_defaults_only(own):
             return Plan([Dispatch("k.wgsl", workgroups=point.choose("N", 1))])
 
         TUNABLES = {"N": (1, 2)}
-        ROUTES = [Route("a", plan), Route("b", plan, promising=lambda problem, device: False)]
+        ROUTES = [Route(name, plan, promising=lambda problem, device: True) for name in "ab"] + [Route("c", plan)]
         """,
     )
     case = own.case()
     planned = plan_points(case.kernel, case.problem, Capabilities(profile=Profile(is_software=True)), case.space)
-    assert [tuple(point.values.values()) for point in planned] == [("a", 1), ("a", 2), ("b", 1)]
+    assert [tuple(point.values.values()) for point in planned] == [("a", 1), ("a", 2), ("b", 1), ("c", 1), ("c", 2)]
 
 
 @pytest.mark.parametrize(

@@ -92,7 +92,10 @@ class Route:
     plan: Callable[[Problem, Capabilities, Point], Plan]
     eligible: Callable[[Problem, Capabilities], bool] = _always
     preferred: Callable[[Problem, Capabilities], bool] = _always
-    promising: Callable[[Problem, Capabilities], bool] = _always
-    """False spares the tuner this route, but only on a device that the tuning profile was measured for."""
+    promising: Callable[[Problem, Capabilities], bool] | None = None
+    """False spares the tuner this route, but only on a device that the tuning profile was measured for.
+
+    A software adapter runs a route that has this test only at its defaults, unless it is the untuned choice.
+    """
     former_names: Sequence[str] = ()
     """What case files may still call it."""

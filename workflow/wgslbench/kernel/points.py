@@ -107,8 +107,9 @@ class Planner:
 
     def _is_worth_tuning(self, route: Route) -> bool:
         profile = self._capabilities.profile
-        may_prune = (profile.is_measured or profile.is_software) and route is not self.routes[0]
-        return not may_prune or route.promising(self._problem, self._capabilities)
+        if route is self.routes[0] or not route.promising:
+            return True
+        return route.promising(self._problem, self._capabilities) if profile.is_measured else not profile.is_software
 
     def _is_tried(self, route: Route) -> bool:
         """A software adapter is for correctness, so it runs even the routes that it does not tune."""
