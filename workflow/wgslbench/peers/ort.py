@@ -21,7 +21,6 @@ from wgslbench.store.measurements import Outcome
 from wgslbench.store.stored_case import StoredCase
 
 BATCH_US = 8000
-MAX_OUTPUT_BYTES = 2**29
 
 
 @cache
@@ -62,8 +61,7 @@ def time_webgpu(case: StoredCase, device: DeviceInfo) -> Outcome:
     if not model:
         return trial.lacking(refusals[0])
     opset, captured = model.opset, model.captured
-    room = MAX_OUTPUT_BYTES // max(sum(tensor.nbytes for tensor in case.problem.outputs.values()), 1)
-    calls = max(1, min(trial.MAX_CALLS, room, model.runs_per_batch()))
+    calls = min(trial.MAX_CALLS, model.runs_per_batch())
     if calls > 1 and not verdict.fault:
         model = _Model(runtime, graph, inputs, opset, calls, captured)
         model.wall_us(2)
@@ -78,10 +76,10 @@ def time_webgpu(case: StoredCase, device: DeviceInfo) -> Outcome:
 
 
 class _Model:
-    """`calls` copies of the op's node, each with outputs of its own."""
+    """`calls` copies of the op's node. All write to the same tensors, so that they have our footprint in the caches."""
 
     def __init__(self, runtime: Any, graph: Graph, inputs: Tensors, opset: int, calls: int, captured: bool) -> None:
-        self._runtime, self._names, self.opset, self.captured = runtime, graph.outputs, opset, captured
+        self._runtime, self.opset, self.captured = runtime, opset, captured
         model, inputs = graph.model(opset, calls), graph.feeds(inputs, opset)
         options = runtime.SessionOptions()
         options.log_severity_level = 4
@@ -95,26 +93,24 @@ class _Model:
         options.add_provider_for_devices([provider], {"enableGraphCapture": str(int(captured)), "preserveDevice": "1"})
         self._session = runtime.InferenceSession(model.SerializeToString(), options, enable_fallback=False)
         self._binding = self._session.io_binding()
-        self._values = {name: self._upload(array) for name, array in inputs.items()}
+        self._inputs = {name: self._upload(array) for name, array in inputs.items()}
         for name in inputs:
-            self._binding.bind_ortvalue_input(name, self._values[name])
+            self._binding.bind_ortvalue_input(name, self._inputs[name])
+        self._outputs: dict[str, Any] = {}
         for output in model.graph.output:
-            tensor = output.type.tensor_type
-            shape, dtype = (
-                [dim.dim_value for dim in tensor.shape.dim],
-                onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type),
-            )
-            self._values[output.name] = self._session.create_ortvalue_from_shape_and_type(shape, dtype.type, "webgpu")
-            self._binding.bind_ortvalue_output(output.name, self._values[output.name])
+            if (name := graph.outputs[output.name.rpartition(":")[0]]) not in self._outputs:
+                tensor = output.type.tensor_type
+                dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+                self._outputs[name] = self._allocate([dim.dim_value for dim in tensor.shape.dim], dtype)
+            self._binding.bind_ortvalue_output(output.name, self._outputs[name])
         self._flag = self._upload(np.zeros(4, np.float32))
 
     def replayed_outputs(self) -> dict[str, Array]:
         self.wall_us(2)
-        firsts = {ours: self._values[f"{theirs}:0"] for theirs, ours in self._names.items()}
-        for value in firsts.values():
+        for value in self._outputs.values():
             self._runtime.copy_tensors([self._runtime.OrtValue.ortvalue_from_numpy(self._like(value, 77))], [value])
         self.wall_us(1)
-        return {name: self._download(value) for name, value in firsts.items()}
+        return {name: self._download(value) for name, value in self._outputs.items()}
 
     def wall_us(self, runs: int) -> float:
         start = time.perf_counter()
@@ -132,8 +128,11 @@ class _Model:
     def _like(self, value: Any, fill: int) -> Array:
         return np.full(value.shape(), fill, onnx.helper.tensor_dtype_to_np_dtype(value.element_type()))
 
+    def _allocate(self, shape: list[int], dtype: np.dtype[Any]) -> Any:
+        return self._session.create_ortvalue_from_shape_and_type(shape, dtype.type, "webgpu")
+
     def _upload(self, array: Array) -> Any:
-        value = self._session.create_ortvalue_from_shape_and_type(list(array.shape), array.dtype.type, "webgpu")
+        value = self._allocate(list(array.shape), array.dtype)
         self._runtime.copy_tensors([self._runtime.OrtValue.ortvalue_from_numpy(array)], [value])
         return value
 
