@@ -19,7 +19,7 @@ lint: .venv/installed-dev
 
 # Needs an NVIDIA GPU. It rewrites the tables of docs/benchmarks.md.
 benchmarks: .venv/installed-dev
-	$(INSTALL) '.[torch,ort]'
+	$(INSTALL) '.[torch,ort,flashinfer]'
 	$(BIN)/python -m benchmarks
 
 .venv/installed: pyproject.toml constraints.txt

@@ -26,7 +26,7 @@ ONE_POINT = {"WORKGROUP_SIZE": [256]}
 
 def main_suite(folder: Path) -> str:
     workspace = Workspace(folder)
-    workspace.run("all", "suite=main", PEERS)
+    workspace.run("all", "suite=main", f"{PEERS},flashinfer")
     return workspace.figures("main")
 
 

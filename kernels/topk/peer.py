@@ -1,4 +1,6 @@
+import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,20 @@ def torch_function(problem: Problem) -> Callable[..., dict[str, Any]]:
         return {"values": values, "indices": indices}
 
     return topk
+
+
+def flashinfer_functions(problem: Problem, flashinfer: Any) -> list[Callable[..., dict[str, Any]]]:
+    """It takes the largest floats of contiguous rows. Only its deterministic mode sorts in a kernel of its own."""
+    x, axis = problem.inputs["x"], problem.axis("x")
+    if not (problem.flag("largest") and x.dtype.startswith("float") and math.prod(x.shape[axis + 1 :]) == 1):
+        return []
+
+    def topk(x: Any, deterministic: bool) -> dict[str, Any]:
+        rows = x.view(-1, x.shape[axis])
+        values, indices = flashinfer.top_k(rows, problem.attrs["k"], problem.flag("sorted"), deterministic)
+        return {"values": values, "indices": indices}
+
+    return [partial(topk, deterministic=mode) for mode in (False, True)]
 
 
 def check(problem: Problem, inputs: Tensors, actual: Tensors, expected: Tensors) -> Verdict:

@@ -1,5 +1,5 @@
 # A rule for each library, so that its jobs follow one another and share a worker.
-for _library, _rank in (("torch", 20), ("ort", 10)):
+for _library, _rank in (("torch", 20), ("flashinfer", 15), ("ort", 10)):
 
     rule:
         name:

@@ -32,6 +32,9 @@ PEERS = {
         ("onnxruntime", "onnxruntime-ep-webgpu", "onnx"),
         "wgslbench.peers.ort:time_webgpu",
     ),
+    "flashinfer_cuda": Peer(
+        "FlashInfer", "flashinfer", ("flashinfer-python", "torch"), "wgslbench.peers.pytorch:time_flashinfer"
+    ),
 }
 
 

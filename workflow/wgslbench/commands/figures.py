@@ -28,7 +28,9 @@ def figures(suite: str, device: str) -> None:
         for heading, sql in zip(_HEADINGS, queries[2:], strict=True):
             cursor = connection.execute(sql)
             if rows := cursor.fetchall():
-                print(f"\n### {heading}\n\n{table([column[0] for column in cursor.description], rows)}")
+                columns = zip((column[0] for column in cursor.description), *rows, strict=True)
+                header, *rows = zip(*(column for column in columns if set(column[1:]) != {None}), strict=True)
+                print(f"\n### {heading}\n\n{table(header, rows)}")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:

@@ -1,6 +1,14 @@
 -- figures.py runs these in order: the selection, the methods, and then one query for each table.
 
-CREATE TEMP TABLE ours AS FROM comparison WHERE device = $device AND suite = $suite;
+-- FlashInfer serves few cases, so the figures stand with and without it.
+CREATE TEMP TABLE ours AS
+SELECT *, (
+    SELECT min(time_us) FROM peers
+    WHERE (device, op, case_name) = (own.device, own.op, own.case_name) AND bucket IS NOT DISTINCT FROM own.bucket
+        AND status = 'pass' AND peer <> 'flashinfer_cuda'
+) AS general_peer_us
+FROM comparison own
+WHERE device = $device AND suite = $suite;
 
 SELECT DISTINCT method
 FROM (FROM best UNION ALL BY NAME FROM peers) SEMI JOIN ours USING (device, op, case_name)
@@ -14,8 +22,9 @@ SELECT
     max(over_copy) AS "Worst",
     geomean(default_us / copy_us) AS "Default / copy",
     geomean(default_us / time_us) AS "Default / tuned",
-    geomean(speedup) AS "Best peer / tuned",
-    geomean(best_peer_us / default_us) AS "Best peer / default"
+    geomean(general_peer_us / time_us) AS "Best peer / tuned",
+    geomean(general_peer_us / default_us) AS "Best peer / default",
+    if(bool_or(best_peer = 'flashinfer_cuda'), geomean(speedup), NULL) AS "With FlashInfer / tuned"
 FROM ours
 GROUP BY ROLLUP (op)
 ORDER BY grouping(op), op;
@@ -24,7 +33,8 @@ SELECT
     coalesce(op, 'All') AS "Op",
     geomean(if(peer = 'torch_eager', peers.time_us / ours.time_us, NULL)) AS torch_eager,
     geomean(if(peer = 'torch_compile', peers.time_us / ours.time_us, NULL)) AS torch_compile,
-    geomean(if(peer = 'ort_webgpu', peers.time_us / ours.time_us, NULL)) AS ort_webgpu
+    geomean(if(peer = 'ort_webgpu', peers.time_us / ours.time_us, NULL)) AS ort_webgpu,
+    geomean(if(peer = 'flashinfer_cuda', peers.time_us / ours.time_us, NULL)) AS flashinfer_cuda
 FROM ours JOIN peers USING (device, op, case_name)
 GROUP BY ROLLUP (op)
 HAVING count(*) > 0

@@ -1,13 +1,16 @@
-"""PyTorch, eager and compiled: in a CUDA graph on an NVIDIA GPU, and on the CPU beside a software adapter."""
+"""Peers on PyTorch's tensors: in a CUDA graph on an NVIDIA GPU, and on the CPU beside a software adapter."""
 
+import math
 import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import torch
 
+from wgslbench.kernel.op import Tensors
 from wgslbench.peers import trial
 from wgslbench.store.devices import DeviceInfo
 from wgslbench.store.measurements import Outcome
@@ -16,6 +19,7 @@ from wgslbench.store.stored_case import StoredCase
 # Several workers compile side by side, and each would start a pool of its own.
 os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
 BATCH_US = 2000
+Function = Callable[..., dict[str, Any]]
 
 
 @trial.traced
@@ -26,6 +30,28 @@ def time_eager(case: StoredCase, device: DeviceInfo) -> Outcome:
 @trial.traced
 def time_compiled(case: StoredCase, device: DeviceInfo) -> Outcome:
     return _time(case, device, compiled=True)
+
+
+@trial.traced
+def time_flashinfer(case: StoredCase, device: DeviceInfo) -> Outcome:
+    """At the quickest of the modes that the op lists."""
+    if (place := _place(device)) in (None, "cpu"):
+        return trial.lacking("FlashInfer needs a CUDA device")
+    # Imported here and handed over, since op code that imported it could not be watched.
+    import flashinfer
+
+    with case.scope().running() as kernel:
+        build = kernel.peer_hook("flashinfer_functions")
+        functions: list[Function] = build(case.problem, flashinfer) if build else []
+    inputs, tensors = _upload(case, place)
+    outcomes = []
+    for function in functions:
+        try:
+            outcomes.append(_judge_and_time(case, device, inputs, partial(function, **tensors)))
+        except RuntimeError as error:
+            outcomes.append(trial.lacking(error))
+    lacking = trial.lacking("FlashInfer has no kernel for this problem")
+    return min(outcomes, key=lambda outcome: outcome.time_us or math.inf, default=lacking)
 
 
 def compile_ahead(cases: list[StoredCase], device: DeviceInfo) -> None:
@@ -47,17 +73,17 @@ def _place(device: DeviceInfo) -> str | None:
     return next((f"cuda:{index}" for index in cards if torch.cuda.get_device_name(index) == device.adapter), None)
 
 
-def _function(case: StoredCase, compiled: bool) -> Callable[..., dict[str, Any]]:
+def _function(case: StoredCase, compiled: bool) -> Function:
     with case.scope().running() as kernel:
         build = kernel.peer_hook("torch_function")
-        eager: Callable[..., dict[str, Any]] | None = build and build(case.problem)
+        eager: Function | None = build and build(case.problem)
     if not eager:
         raise NotImplementedError(f"kernels/{case.folder}/peer.py has no torch_function")
     if not compiled:
         return eager
     # Otherwise it would count each case as a recompilation, and give up after a few.
     torch.compiler.reset()
-    function: Callable[..., dict[str, Any]] = torch.compile(eager, dynamic=False, fullgraph=True)
+    function: Function = torch.compile(eager, dynamic=False, fullgraph=True)
     return function
 
 
@@ -67,25 +93,32 @@ def _prepared(case: StoredCase, tensors: dict[str, Any]) -> dict[str, Any]:
         return dict(prepare(case.problem, tensors)) if prepare else tensors
 
 
+def _upload(case: StoredCase, place: str | None) -> tuple[Tensors, dict[str, Any]]:
+    """The inputs on the host, and as the peer takes them."""
+    inputs = case.read_inputs()
+    return inputs, _prepared(case, {name: torch.from_numpy(array).to(place) for name, array in inputs.items()})
+
+
 def _time(case: StoredCase, device: DeviceInfo, compiled: bool) -> Outcome:
     if not (place := _place(device)):
         return trial.lacking(f"PyTorch has no CUDA device named {device.adapter}")
-    inputs = case.read_inputs()
-    tensors = _prepared(case, {name: torch.from_numpy(array).to(place) for name, array in inputs.items()})
+    inputs, tensors = _upload(case, place)
     try:
         # What the function reads shows in an eager call. The compiler's own reads are none of the op's.
         eager = _function(case, compiled=False)
         with case.scope().running(passing=RuntimeError):
-            outputs = eager(**tensors)
-        function = _function(case, compiled)
-        outputs = function(**tensors) if compiled else outputs
+            eager(**tensors)
+        return _judge_and_time(case, device, inputs, partial(_function(case, compiled), **tensors))
     except RuntimeError as error:
         return trial.lacking(error)
-    verdict = trial.judge(case, inputs, {name: tensor.cpu().numpy() for name, tensor in outputs.items()})
-    if place == "cpu":
-        return trial.timed(verdict, lambda: _by_wall(lambda: function(**tensors)), device, "wall time on the CPU")
-    with torch.cuda.device(place):
-        return trial.timed(verdict, _graph_sampler(lambda: function(**tensors)), device, "CUDA graph, events")
+
+
+def _judge_and_time(case: StoredCase, device: DeviceInfo, inputs: Tensors, call: Function) -> Outcome:
+    verdict = trial.judge(case, inputs, {name: tensor.cpu().numpy() for name, tensor in call().items()})
+    if device.software:
+        return trial.timed(verdict, lambda: _by_wall(call), device, "wall time on the CPU")
+    with torch.cuda.device(_place(device)):
+        return trial.timed(verdict, _graph_sampler(call), device, "CUDA graph, events")
 
 
 def _by_wall(call: Callable[[], object]) -> tuple[float, bool]:
