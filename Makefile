@@ -22,9 +22,11 @@ benchmarks: .venv/installed-dev
 	$(INSTALL) '.[torch,ort,flashinfer]'
 	$(BIN)/python -m benchmarks
 
+# pip compiles no editable package, and where Python may not write bytecode, each worker would do so again.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(INSTALL) .
+	$(BIN)/python -m compileall -q workflow/wgslbench
 	touch $@
 
 .venv/installed-dev: .venv/installed
