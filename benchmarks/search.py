@@ -28,7 +28,7 @@ from wgslbench.spec.cases import Case, resolve
 from wgslbench.spec.data import expected_outputs
 from wgslbench.spec.listing import list_cases
 
-EXAMPLES = Path(__file__).parents[1] / "docs" / "examples"
+EXAMPLES = Path(__file__).parents[1] / "docs" / "examples" / "matmul"
 BUDGET, SEEDS, NEAR = 100, 5, 1.05
 RANDOM_SEARCHES = 1000
 # Points that are compiled together and then timed in turn.

@@ -157,7 +157,7 @@ def test_the_search_ends_with_the_space():
 
 
 def test_the_matmul_example_is_right_across_its_space(tmp_path):
-    shutil.copytree(ROOT / "docs/examples", tmp_path, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "docs/examples/matmul", tmp_path, dirs_exist_ok=True)
     case = only_case(tmp_path)
     grid = Planner(case.kernel, case.problem, Capabilities(max_invocations=1024, max_workgroup_bytes=2**15), {}).grid
     assert len(grid.legal) >= 2000 and case.flops == 2 * 1024**3

@@ -256,12 +256,12 @@ def test_the_example_page_chains_two_ops_in_chromium(tmp_path):
     program = require("chromium")
     logits = (np.arange(2000) * 37 % 2003 / 100).astype(np.float32).reshape(2, 1000)
     winners = []
-    for path in sorted((ROOT / "docs/example/cases").iterdir()):
+    for path in sorted((ROOT / "docs/examples/app/cases").iterdir()):
         [case] = json.loads(path.read_text())["cases"]
         x = np.zeros(case["inputs"]["x"]["shape"], case["inputs"]["x"]["dtype"])
         winners.append(shipped_winner(path.stem, {"x": x}, case.get("args", {})))
     ship(tmp_path / "out", winners)
-    (tmp_path / "index.html").write_text((ROOT / "docs/example/index.html").read_text() + REPORT)
+    (tmp_path / "index.html").write_text((ROOT / "docs/examples/app/index.html").read_text() + REPORT)
     text = posted_by_page(tmp_path, program)
     assert text.startswith("{"), text
     tokens = np.argsort(-logits)[:, :5]
