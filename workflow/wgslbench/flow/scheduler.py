@@ -69,7 +69,9 @@ class Scheduler:
             self._request(rule, output, cases, bool(due), again)
             return output
 
-        receipts = [request_for("measure", "measure", batch.cases, lambda results: not results.is_settled)]
+        # A large case that began last would keep the other workers waiting.
+        largest_first = sorted(batch.cases, key=self._nbytes, reverse=True)
+        receipts = [request_for("measure", "measure", largest_first, lambda results: not results.is_settled)]
         if gate := run.gate:
             receipts.append(
                 request_for("gate", "gate", batch.cases, lambda each: not (each.is_settled and gate.known(each)))
