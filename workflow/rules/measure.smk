@@ -31,7 +31,7 @@ rule measure:
     message:
         "measure {wildcards.op}/{wildcards.batch}"
     run:
-        wgslbench_session.job("measure", output, log, threads)
+        wgslbench_session.job("measure", output, log)
 
 
 rule gate:

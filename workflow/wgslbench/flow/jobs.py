@@ -45,7 +45,7 @@ class Jobs:
     def reference(self, output: Path, log: Path) -> None:
         self._for_each(output, log, lambda case, again: self._build("reference", case, again))
 
-    def measure(self, output: Path, log: Path, threads: int) -> None:
+    def measure(self, output: Path, log: Path) -> None:
         run = self._run
         measurer, device = run.measurer, run.device
 
@@ -58,7 +58,7 @@ class Jobs:
                 measurer.measure(case, again)
                 return f"made: {', '.join(sorted(run.finder.make(case, device).statuses))}"
 
-        self._for_each(output, log, measure_case, run.gpu_workers(threads), device=device.folder)
+        self._for_each(output, log, measure_case, run.gpu_workers, device=device.folder)
 
     def gate(self, output: Path, log: Path) -> None:
         run = self._run
@@ -92,6 +92,9 @@ class Jobs:
     ) -> None:
         """The log has a line for each case."""
         cases = self.requested(output)
+        if at_once > 1:
+            # A large case that began last would keep the other workers waiting.
+            cases.sort(key=self._run.builder.nbytes, reverse=True)
         # A request outlives its run, and its wish to do cached work again must not.
         again = read_note(request_of(output)).get("again") == self._run.name
         with writing(log):

@@ -1,5 +1,6 @@
 """What all jobs of one process share: the workspace, the settings and the workers."""
 
+import math
 import os
 import threading
 from collections.abc import Sequence
@@ -25,6 +26,8 @@ from wgslbench.worker.pool import WorkerPool
 
 # Each holds about 500 MB on the device, besides its case.
 MAX_GPU_WORKERS = 4
+# For fewer, starting a further worker takes about as long as it saves.
+CASES_PER_GPU_WORKER = 4
 
 
 class Run:
@@ -64,23 +67,26 @@ class Run:
         known = [self.gate.known(each) if each and each.is_complete else None for each in results]
         return [*known, *self.gate.removed(earlier, self.workspace.listing.cases)]
 
-    def gpu_workers(self, cores: int) -> int:
-        """How many measure side by side. A software adapter uses every core anyway, but compiles on only one."""
-        if self.device.runtime == "browser":
-            return 1
-        return min((os.cpu_count() or 1) if self.device.software else cores, MAX_GPU_WORKERS)
-
-    def warm_up(self, workers: int) -> None:
-        """Have the device opened while the cases are planned. If that fails, the first measurement says so."""
+    def warm_up(self, cases: int, cores: int) -> None:
+        """Have the device opened while that many cases are planned. If that fails, the first measurement says so."""
 
         def open_device() -> None:
             with suppress(UserError, WorkerLost, KeyboardInterrupt):
                 self._call_gpu(SET_UP_LIMIT_S, "warm_up")
 
-        if not self._warming:
-            self._warming = [threading.Thread(target=open_device, daemon=True) for _ in range(workers)]
-            for thread in self._warming:
-                thread.start()
+        if self._warming or not cases:
+            return
+        # A software adapter uses every core anyway, but compiles on only one.
+        cores = (os.cpu_count() or 1) if self.device.software else cores
+        most = 1 if self.device.runtime == "browser" else MAX_GPU_WORKERS
+        for _ in range(min(cores, most, math.ceil(cases / CASES_PER_GPU_WORKER))):
+            self._warming.append(thread := threading.Thread(target=open_device, daemon=True))
+            thread.start()
+
+    @property
+    def gpu_workers(self) -> int:
+        """How many cases are measured side by side."""
+        return len(self._warming) or 1
 
     def close(self) -> None:
         self.gpu.close()

@@ -30,8 +30,9 @@ class Scheduler:
         for case in (case for case in cases if case.spec.dims):
             _refuse_faulty(case, finder.buckets(case, device, Effort.MAKE))
         cases = finder.parts(cases, device, Effort.MAKE)
-        nbytes = {case: self._nbytes(case) for case in cases}
-        wanted, runnable = list(batches(cases, nbytes.__getitem__)), set()
+        for case in cases:
+            _refuse_faulty(case, self._run.builder.contract(case, Effort.MAKE))
+        wanted, runnable = list(batches(cases, self._run.builder.nbytes)), set()
         with ThreadPoolExecutor(self._cores) as pool:
             # Dawn looks at one case while the next is planned.
             for case, plans in zip(cases, pool.map(lambda case: finder.plan(case, device), cases), strict=True):
@@ -43,10 +44,6 @@ class Scheduler:
                 self._request_tensors(batch, [case for case in batch.cases if case in runnable])
                 self._receipts[batch] = self._request_timings(batch, device)
         return {batch: self._receipts[batch] for batch in wanted}
-
-    def _nbytes(self, case: ListedCase) -> int:
-        _refuse_faulty(case, contract := self._run.builder.contract(case, Effort.MAKE))
-        return contract.problem.nbytes if isinstance(contract, Contract) else 0
 
     def _request_tensors(self, batch: Batch, cases: Sequence[ListedCase]) -> None:
         builder = self._run.builder
@@ -69,9 +66,7 @@ class Scheduler:
             self._request(rule, output, cases, bool(due), again)
             return output
 
-        # A large case that began last would keep the other workers waiting.
-        largest_first = sorted(batch.cases, key=self._nbytes, reverse=True)
-        receipts = [request_for("measure", "measure", largest_first, lambda results: not results.is_settled)]
+        receipts = [request_for("measure", "measure", batch.cases, lambda results: not results.is_settled)]
         if gate := run.gate:
             receipts.append(
                 request_for("gate", "gate", batch.cases, lambda each: not (each.is_settled and gate.known(each)))

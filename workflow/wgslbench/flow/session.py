@@ -25,7 +25,6 @@ from wgslbench.flow.settings import Settings
 from wgslbench.spec.listing import ListedCase
 from wgslbench.stages.builder import Effort
 from wgslbench.stages.results import Results
-from wgslbench.stages.values import Contract
 from wgslbench.store.devices import DeviceInfo
 from wgslbench.store.files import lock_workspace, read_note, write_note, writing
 from wgslbench.worker.pool import WorkerPool
@@ -116,9 +115,7 @@ class Session:
         return [ancient(file) for file in sorted(files) if Path(file).is_file()]
 
     def memory_mb(self, wildcards: Any) -> int:
-        contracts = (self._run.builder.contract(case, Effort.LOOK) for case in self._cases_of(wildcards))
-        largest = max((each.problem.nbytes for each in contracts if isinstance(each, Contract)), default=0)
-        return 4000 + 16 * largest // 2**20
+        return 4000 + 16 * max(map(self._run.builder.nbytes, self._cases_of(wildcards)), default=0) // 2**20
 
     def exclusive_threads(self, wildcards: Any) -> int:
         """All local cores, so that nothing runs beside a timed job."""
@@ -138,8 +135,8 @@ class Session:
                     run.finder.save_tunings()
                     parts = run.finder.parts(cases, device, Effort.LOOK)
                     found = (run.finder.find(case, device, Effort.LOOK) for case in parts)
-                    if not self._is_remote and (due := sum(not (each and each.is_settled) for each in found)):
-                        run.warm_up(min(run.gpu_workers(self._cores), due))
+                    due = sum(run.settings.remeasure or not (each and each.is_settled) for each in found)
+                    run.warm_up(0 if self._is_remote else due, self._cores)
                 self._wanted[preset] = self._scheduler.schedule(cases, device)
         return list({path: None for preset in presets for paths in self._wanted[preset].values() for path in paths})
 

@@ -54,6 +54,11 @@ class Builder:
         listed = case.file, case.spec.model_dump_json(exclude_unset=True), case.tunable_space, bool(case.bucket)
         return self._get(Contract, "contract", case, listed, (case,), effort, PLANNING_LIMIT_S)
 
+    def nbytes(self, case: ListedCase) -> int:
+        """Of its tensors. 0 if its contract fails, or is not made yet."""
+        contract = self.contract(case, Effort.LOOK)
+        return contract.problem.nbytes if isinstance(contract, Contract) else 0
+
     def buckets(
         self, case: ListedCase, given: Contract, device: Capabilities, effort: Effort
     ) -> list[Bucket] | Failure | None:
