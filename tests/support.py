@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import duckdb
@@ -17,6 +17,7 @@ from wgslbench.errors import InvalidProblem, UserError
 from wgslbench.gpu.device import open_device
 from wgslbench.gpu.measure import measure
 from wgslbench.kernel import Capabilities, TensorType
+from wgslbench.kernel.check import judge
 from wgslbench.kernel.plugin import Library
 from wgslbench.kernel.points import plan_points
 from wgslbench.spec.cases import resolve
@@ -64,8 +65,12 @@ def problem_of(kernel, inputs, attrs):
     return kernel.op.problem({name: TensorType(array.shape, array.dtype.name) for name, array in inputs.items()}, attrs)
 
 
-def run_routes(op, inputs, attrs, *, expected=None, without=frozenset(), space=None, **limits):
-    """Check every eligible route against the reference, or against `expected`. Returns the programs by route."""
+def run_routes(op, inputs, attrs, *, expected=None, without=frozenset(), space=None, turn=None, **limits):
+    """Check every eligible route against the reference, or against `expected`. Returns the programs by route.
+
+    A sanitised copy takes three times as long to compile. So given a number `turn`, only the default plan and that one
+    of the others are sanitised.
+    """
     kernel, device = library().find(op), open_device("", without)
     problem = problem_of(kernel, inputs, attrs)
     expected = expected or kernel.reference(problem, inputs)
@@ -75,14 +80,11 @@ def run_routes(op, inputs, attrs, *, expected=None, without=frozenset(), space=N
         point.message for point in points if not point.program and (point.is_default or point.status == "error")
     ]
     programs = {json.dumps(point.values): point.program for point in points if point.program}
-    outcomes = measure(
-        device,
-        problem,
-        programs,
-        lambda name: [inputs[name]],
-        lambda actual: kernel.check(problem, actual, expected),
-        timed=False,
-    )
+    check = partial(judge, kernel.check, problem, expected=expected)
+    run = partial(measure, device, problem, read_input=lambda name: [inputs[name]], judge=check, timed=False)
+    others = [json.dumps(point.values) for point in points if point.program and not point.is_default]
+    spared = {name: programs.pop(name) for name in others if turn is not None and name != others[turn % len(others)]}
+    outcomes = run(programs) | run(spared, sanitises=False)
     assert {point: outcome.message for point, outcome in outcomes.items() if outcome.status != "pass"} == {}
     return {point.values["ROUTE"]: point.program for point in points if point.program}
 

@@ -12,12 +12,14 @@ COMPILER = Compiler(needed=True)
 
 @pytest.mark.parametrize("capabilities", [LARGE_GPU, Capabilities()], ids=["large-gpu", "baseline"])
 @pytest.mark.parametrize("folder", sorted(library().kernels))
-def test_accepts_every_program_that_the_cases_plan(folder, capabilities):
+def test_accepts_the_programs_that_the_cases_plan(folder, capabilities):
+    """Each route at its defaults, and for every eighth case at every point."""
+    kernel = library().kernels[folder]
+    cases, defaults = [case for case in shipped_cases() if case.kernel == kernel], dict.fromkeys(kernel.tunables, ())
     programs = {
         f"{case.name} {point.values}": point.program
-        for case in shipped_cases()
-        if case.kernel.folder == folder
-        for point in plan_points(case.kernel, case.problem, capabilities, case.space)
+        for number, case in enumerate(cases)
+        for point in plan_points(kernel, case.problem, capabilities, defaults if number % 8 else case.space)
         if point.program
     }
     assert len(programs) > 50

@@ -17,6 +17,7 @@ SETTINGS = st.fixed_dictionaries(
         "without": st.sampled_from([frozenset(), BASELINE]),
         "max_workgroups": st.sampled_from([65535, 300]),
         "space": st.sampled_from([{}, {}, {"WORKGROUP_SIZE": [64]}]),
+        "turn": st.integers(0, 11),
     }
 )
 

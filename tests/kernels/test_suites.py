@@ -26,7 +26,8 @@ def test_correctness_case(number):
     # The file's own space is for the workflow. Only what a case asks for itself is needed to reach its regime.
     space = case.spec.tunable_space | ({"WORKGROUP_SIZE": [64]} if "folded" in case.name else {})
     for without in [frozenset(), BASELINE] if number % 3 == 0 else [frozenset()]:
-        assert run_routes(case.op, case_inputs(case), case.problem.attrs, without=without, space=space)
+        turn = None if case.spec.tunable_space else number // (3 if without else 1)
+        assert run_routes(case.op, case_inputs(case), case.problem.attrs, without=without, space=space, turn=turn)
 
 
 @pytest.mark.parametrize("folder", sorted(library().kernels))
