@@ -28,13 +28,14 @@ def figures(suite: str, device: str) -> None:
         for heading, sql in zip(_HEADINGS, queries[2:], strict=True):
             cursor = connection.execute(sql)
             if rows := cursor.fetchall():
-                columns = zip((column[0] for column in cursor.description), *rows, strict=True)
-                header, *rows = zip(*(column for column in columns if set(column[1:]) != {None}), strict=True)
-                print(f"\n### {heading}\n\n{table(header, rows)}")
+                print(f"\n### {heading}\n\n{table([column[0] for column in cursor.description], rows)}")
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    return "\n".join(f"| {' | '.join(map(_cell, row))} |" for row in (header, ["---"] * len(header), *rows))
+    """Without the columns that are empty."""
+    columns = zip(header, ["---"] * len(header), *rows, strict=True)
+    filled = (column for column in columns if set(column[2:]) != {None})
+    return "\n".join(f"| {' | '.join(map(_cell, row))} |" for row in zip(*filled, strict=True))
 
 
 def _cell(value: Any) -> str:
