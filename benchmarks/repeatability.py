@@ -14,7 +14,8 @@ from wgslbench.store.files import read_note
 
 from benchmarks.workspace import Workspace, succeed
 
-IDLE_S = 10
+# The clock sinks after about three.
+IDLE_S = 5
 IDLE_BEFORE_CASES = (10, 40, 70)
 SLOWED_CASE = "softmax-f32-2048x8192"
 GATE_RUNS = 10
@@ -53,7 +54,7 @@ def _changes(workspace: Workspace) -> dict[str, tuple[str, float]]:
 
 def measure_twice(folder: Path) -> str:
     workspace = Workspace(folder)
-    cold_s = workspace.run("all", "suite=main")
+    workspace.run("all", "suite=main")
     _run_with_idling(workspace)
     changes = _changes(workspace).values()
     gaps = [max(ratio, 1 / ratio) - 1 for _, ratio in changes]
@@ -67,7 +68,6 @@ def measure_twice(folder: Path) -> str:
     planted_kind, planted_ratio = _changes(workspace)[SLOWED_CASE]
 
     rows = [
-        ("All cases from an empty `artifacts/`, without peers", f"{cold_s:.0f} s"),
         ("Cases that agree within 2%", f"{sum(gap <= 0.02 for gap in gaps)} of {len(gaps)}"),
         ("Largest difference", f"{max(gaps):.1%}"),
         ("Unchanged cases flagged as faster or slower", kinds["faster"] + kinds["slower"]),

@@ -130,12 +130,14 @@ def general_shaders(folder: Path) -> str:
 
 def _ratios(device: Device, kernel: Kernel, listed: ListedCase, sizes: list[int]) -> Iterator[float]:
     capabilities = device.info.for_planners()
-    regions = cut(kernel, listed.spec, capabilities, {})
+    regions, pairs = cut(kernel, listed.spec, capabilities, {}), []
     for n in sizes:
         region, case = next(each for each in regions if each.holds({"n": n})), resolve_at(listed, kernel, {"n": n})
         tuned = resolve_at(listed, kernel, region.tuned_at).problem
         general = BucketPlanner(kernel, tuned, capabilities, {}, listed.spec, region).default()[2].at({"n": n})
-        specialised = default_program(kernel, replace(case.problem, is_general=False), capabilities)
+        pairs.append((case, default_program(kernel, replace(case.problem, is_general=False), capabilities), general))
+    device.compile_ahead(step for _, specialised, general in pairs for step in specialised.steps + general.steps)
+    for case, specialised, general in pairs:
         specialised_us, general_us, _ = duel(device, case.problem, specialised, general, partial(input_blocks, case))
         yield general_us / specialised_us
 

@@ -20,8 +20,6 @@ HALVES = """
         WHERE comparison.suite = 'models'
     )
 """
-# Enough to show what tuning gains over the default plans.
-ONE_POINT = {"WORKGROUP_SIZE": [256]}
 
 
 def main_suite(folder: Path) -> str:
@@ -33,32 +31,31 @@ def main_suite(folder: Path) -> str:
 def models(folder: Path) -> str:
     """Only the untuned half shows what the planners do on shapes that they were not fitted to."""
     workspace = Workspace(folder)
-    workspace.run("all", "suite=models", PEERS, DEFAULT_PLANS)
-    means = workspace.rows(f"""{HALVES}
-        SELECT half, coalesce(op, 'All'), count(time_us), geomean(over_copy), max(over_copy), geomean(speedup)
-        FROM models GROUP BY half, ROLLUP (op) ORDER BY half DESC, grouping(op), op
-    """)
-    worst = workspace.rows(f"""{HALVES}
-        SELECT op, case_name, half, route, time_us, copy_us, over_copy FROM models
-        QUALIFY row_number() OVER (PARTITION BY op ORDER BY over_copy DESC) <= 3 ORDER BY op, over_copy DESC
-    """)
-    return "\n\n".join(
-        [
-            f"Default plans on {workspace.device()}.",
-            table(["Half", "Op", "Cases", "Default / copy", "Worst", "Best peer / default"], means),
-            "### Furthest from the copy",
-            table(["Op", "Case", "Half", "Route", "Time, µs", "Copy, µs", "Ratio"], worst),
-        ]
-    )
+    workspace.run("all", "suite=models", DEFAULT_PLANS)
+    untuned = workspace.rows(f"{HALVES} SELECT case_name FROM models WHERE half = 'Untuned'")
+    workspace.run("all", "suite=models", DEFAULT_PLANS, PEERS, f"cases={','.join(name for (name,) in untuned)}")
+    selections = {half: f"{HALVES} FROM models WHERE half = '{half}'" for half in ("Untuned", "Tuned")}
+    halves = [f"### {half}\n\n{_default_plans(workspace, selection)}" for half, selection in selections.items()]
+    return "\n\n".join([f"Default plans on {workspace.device()}.", *halves])
 
 
 def new_shapes(folder: Path) -> str:
     """After tuning a planner on these shapes, set SEED to draw others."""
-    workspace, seed = Workspace(folder), int(os.environ.get("SEED", 2029))
+    workspace, seed = Workspace(folder), int(os.environ.get("SEED", 2030))
     for op, sampler in SAMPLERS.items():
-        workspace.write_cases(f"drawn/{op}.json", islice(sampler(Dice(seed)), SHAPES_PER_OP), tunableSpace=ONE_POINT)
-    workspace.run("all", "suite=drawn", PEERS)
-    return f"Seed {seed}. {workspace.figures('drawn').partition('### Cases where a peer wins')[0]}"
+        workspace.write_cases(f"drawn/{op}.json", islice(sampler(Dice(seed)), SHAPES_PER_OP))
+    workspace.run("all", "suite=drawn", DEFAULT_PLANS)
+    return f"Default plans for seed {seed}, on {workspace.device()}.\n\n{_default_plans(workspace, 'FROM comparison')}"
+
+
+def _default_plans(workspace: Workspace, selection: str) -> str:
+    """`selection` is a query for rows of `comparison`."""
+    rows = workspace.rows(f"""
+        SELECT coalesce(op, 'All'), count(time_us), geomean(over_copy), geomean(speedup), max(over_copy),
+            arg_max(case_name, over_copy)
+        FROM ({selection}) GROUP BY ROLLUP (op) ORDER BY grouping(op), op
+    """)
+    return table(["Op", "Cases", "Time / copy", "Best peer / time", "Worst", "Its case"], rows)
 
 
 def unfriendly_data(folder: Path) -> str:
