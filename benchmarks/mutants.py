@@ -21,8 +21,8 @@ from wgslbench.gpu.device import open_device
 from wgslbench.gpu.measure import measure
 from wgslbench.gpu.sanitising import Sanitiser
 from wgslbench.kernel import Capabilities
-from wgslbench.kernel.check import judge
-from wgslbench.kernel.op import Tensors
+from wgslbench.kernel.check import Verdict, judge
+from wgslbench.kernel.op import Array, Problem, Tensors
 from wgslbench.kernel.plugin import Library
 from wgslbench.kernel.points import plan_points
 from wgslbench.kernel.program import Program
@@ -31,9 +31,11 @@ from wgslbench.spec.cases import Case, resolve
 from wgslbench.spec.data import expected_outputs, input_blocks
 from wgslbench.spec.listing import list_cases
 
-from benchmarks.mutations import PROBE, Mutation, mutate, mutations
+from benchmarks.mutations import REACHED, Mutation, mutate, mutations, probe
 
 MAX_CASE_BYTES = 8 * 2**20
+# A mutant is tried in so many of the programs whose run it changes.
+PROGRAMS = 8
 TIMEOUT_S = 45
 ENDLESS = "it never ends"
 LOCATED, WRONG, HARMLESS, MISSED = "Caught with a line", "Caught by its answer alone", "Harmless", "Missed"
@@ -52,21 +54,23 @@ def shipped(folder: Path) -> str:
     return report([SHIPPED], "correctness")
 
 
-def report(workspaces: list[Path], preset: str, ops: Collection[str] = (), most: int | None = None) -> str:
+def report(workspaces: list[Path], preset: str, ops: Collection[str] = (), most: int = PROGRAMS) -> str:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     notes = []
     with closing(_Runner(most)) as runner:
         for workspace in workspaces:
-            for (op, mutation), trials in sorted(_trials(workspace, preset, ops).items()):
-                result, reason = runner.judge(mutation, trials)
+            for mutation, trials in sorted(_trials(workspace, preset, ops).items()):
+                result, reason = runner.judge(mutation, [trial for trial, matters in trials if matters], len(trials))
                 print(f"{mutation}: {result}: {reason}", file=sys.stderr, flush=True)
-                counts[f"{op} | {'barriers' if mutation.is_barrier else 'guards'}"][result] += 1
+                counts[f"{Path(mutation.file).parent.name} | {'barriers' if mutation.is_barrier else 'guards'}"][
+                    result
+                ] += 1
                 notes += [f"| {mutation} | {result} | {reason} |"] * (result != LOCATED)
         checked = len(runner.sound)
     results = LOCATED, WRONG, HARMLESS, MISSED
     return "\n".join(
         [
-            f"| Op | Mutants | {' | '.join(results)} |\n|---|---|---|---|---|---|",
+            f"| Folder | Mutants | {' | '.join(results)} |\n|---|---|---|---|---|---|",
             *(f"| {name} | {' | '.join(str(row[item]) for item in results)} |" for name, row in sorted(counts.items())),
             f"\nThe {checked} programs that were mutated raise no alarm unchanged.\n",
             "| Mutant | Result | Why |\n|---|---|---|",
@@ -75,18 +79,20 @@ def report(workspaces: list[Path], preset: str, ops: Collection[str] = (), most:
     )
 
 
-def _trials(workspace: Path, preset: str, ops: Collection[str]) -> dict[tuple[str, Mutation], list[Trial]]:
-    """For each mutant, the programs that have its line. A line that several ops share counts for the first."""
-    found: dict[Mutation, dict[str, Trial]] = defaultdict(dict)
+def _trials(workspace: Path, preset: str, ops: Collection[str]) -> dict[Mutation, list[tuple[Trial, bool]]]:
+    """For each mutant, the programs that have its line, and whether it would change their run."""
     # Some barriers stand only where a device has no subgroups.
-    devices = open_device().info.capabilities, Capabilities()
+    devices, trials = (open_device().info.capabilities, Capabilities()), []
     for case in _cases(workspace, preset, ops):
         points = [point for device in devices for point in plan_points(case.kernel, case.problem, device, case.space)]
-        for digest, program in {point.program.digest: point.program for point in points if point.program}.items():
-            for mutation in mutations(program):
-                found[mutation][digest] = Trial(workspace, case.kernel.folder, case.name, program)
-    spread = {mutation: list(trials.values()) for mutation, trials in found.items()}
-    return {(trials[0].op, mutation): trials for mutation, trials in spread.items()}
+        programs = {point.program.digest: point.program for point in points if point.program}
+        trials += [Trial(workspace, case.kernel.folder, case.name, program) for program in programs.values()]
+    found = defaultdict(list)
+    with multiprocessing.get_context("spawn").Pool() as pool:
+        for trial, reached in zip(trials, pool.imap(_reached, trials, chunksize=8), strict=True):
+            for mutation, matters in reached.items():
+                found[mutation].append((trial, matters))
+    return found
 
 
 def _cases(workspace: Path, preset: str, ops: Collection[str]) -> list[Case]:
@@ -103,7 +109,7 @@ def _library(workspace: Path) -> Library:
 class _Runner:
     """Runs programs in a process of its own, since a mutant may never end."""
 
-    def __init__(self, most: int | None) -> None:
+    def __init__(self, most: int) -> None:
         self._most = most
         self._pool = multiprocessing.get_context("spawn").Pool(1)
         self.sound: set[str] = set()
@@ -111,17 +117,18 @@ class _Runner:
     def close(self) -> None:
         self._pool.terminate()
 
-    def judge(self, mutation: Mutation, possible: list[Trial]) -> tuple[str, str]:
-        """It is tried in each program until one shows its line. Neighbouring programs are alike, hence the shuffle."""
-        trials = random.Random(0).sample(possible, min(len(possible), self._most or len(possible)))
+    def judge(self, mutation: Mutation, changed: list[Trial], programs: int) -> tuple[str, str]:
+        """It is tried in one program after another until its line shows. Neighbours are alike, hence the shuffle."""
+        if not changed:
+            unreached = MISSED, "no case reaches it"
+            return unreached if mutation.is_barrier else (HARMLESS, f"none of its {programs} programs meets the bound")
+        trials = random.Random(0).sample(changed, min(len(changed), self._most))
         results = dict(self._results(mutation, trials))
         if best := next((result for result in (LOCATED, WRONG, MISSED) if result in results), None):
             return best, results[best]
-        probed = (self._run(_fault, trial, mutate(trial.program, mutation, PROBE)) for trial in trials)
-        if mutation.is_barrier and not any(probed):
-            return MISSED, "no case reaches it"
         seen = "no two threads meet across it" if mutation.is_barrier else "no store strays or races"
-        return HARMLESS, f"in {len(trials)} of its {len(possible)} programs, {seen}, and the answer is right"
+        tried = f"in {len(trials)} of the {len(changed)} programs that it changes"
+        return HARMLESS, f"{tried}, {seen}, and the answer is right"
 
     def _results(self, mutation: Mutation, trials: list[Trial]) -> Iterator[tuple[str, str]]:
         for trial in trials:
@@ -158,20 +165,32 @@ def _data(workspace: Path, op: str, name: str) -> tuple[Case, Tensors, Tensors]:
     return case, inputs, expected_outputs(case, inputs)
 
 
-def _fault(trial: Trial, program: Program) -> str | None:
+def _judge(trial: Trial) -> tuple[Problem, Callable[[str], list[Array]], Callable[[Tensors], Verdict]]:
     case, inputs, expected = _data(trial.workspace, trial.op, trial.case)
-    check = partial(judge, case.kernel.check, case.problem, expected=expected)
-    outcomes = measure(open_device(), case.problem, {"": program}, lambda name: [inputs[name]], check, timed=False)
-    return outcomes[""].message
+    return case.problem, lambda name: [inputs[name]], partial(judge, case.kernel.check, case.problem, expected=expected)
+
+
+def _reached(trial: Trial) -> dict[Mutation, bool]:
+    if not (possible := mutations(trial.program)):
+        return {}
+    with ExitStack() as owner:
+        checker = Checker(open_device(), *_judge(trial), owner)
+        candidate = checker.prepare(probe(trial.program))
+        checker.check_first_run(candidate, candidate.runnable.submit)
+        return dict(zip(possible, (checker.read_scratch(candidate)[REACHED] == 1).tolist(), strict=False))
+
+
+def _fault(trial: Trial, program: Program) -> str | None:
+    problem, read_input, check = _judge(trial)
+    return measure(open_device(), problem, {"": program}, read_input, check, timed=False)[""].message
 
 
 def _unordered_atomics(trial: Trial, program: Program) -> str | None:
     """They are no race, but a barrier between them is not harmless to delete."""
-    case, inputs, expected = _data(trial.workspace, trial.op, trial.case)
-    check = partial(judge, case.kernel.check, case.problem, expected=expected)
+    problem, read_input, check = _judge(trial)
     with ExitStack() as owner:
-        checker = Checker(open_device(), case.problem, lambda name: [inputs[name]], check, owner)
-        sanitiser = Sanitiser(open_device(), case.problem, program, thorough=True)
+        checker = Checker(open_device(), problem, read_input, check, owner)
+        sanitiser = Sanitiser(open_device(), problem, program, thorough=True)
         checker.sanitise(checker.prepare(program), sanitiser, None)
     return "; ".join(sanitiser.findings.unordered_atomics)
 
@@ -181,7 +200,7 @@ if __name__ == "__main__":
     parser.add_argument("workspaces", nargs="*", type=Path, default=[SHIPPED])
     parser.add_argument("--ops", type=lambda text: text.split(","), default=(), help="folders under kernels/")
     parser.add_argument("--preset", default="correctness")
-    parser.add_argument("--programs", type=int, metavar="N", help="try a mutant in at most N programs (default: all)")
+    parser.add_argument("--programs", type=int, default=PROGRAMS, metavar="N", help="try a mutant in at most N")
     arguments = parser.parse_args()
     print(
         report([path.resolve() for path in arguments.workspaces], arguments.preset, arguments.ops, arguments.programs)

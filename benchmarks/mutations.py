@@ -1,17 +1,28 @@
 """The ways to break a program: delete a barrier, or loosen a bounds guard by one."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from wgslbench import wgsl
-from wgslbench.kernel.program import Program, Step
+from wgslbench.kernel import TensorType
+from wgslbench.kernel.program import Binding, Program, Step
 from wgslbench.wgsl import tree, uses
 
 _BARRIER = re.compile(r"\b(workgroup|storage)Barrier\(\);")
 _ADMITTING, _EXCLUDING = re.compile(r"(?<=\s)<=?(?=\s)"), re.compile(r"(?<=\s)>=?(?=\s)")
-# In place of a barrier, this fails wherever it is reached.
-PROBE = "{ var probe = array(0); let past = probe[0] + 1; probe[past] = 1; }"
+_CONDITION = re.compile(r"(?<=\bif\b)[^{]+(?=\{)|(?<=;)[^;]+(?=;)")
+# The scratch of a probe. It has a word for each mutation, which becomes 1 if that would have changed the run.
+REACHED = "reached_mutations"
+_PROBE_BINDING = 99
+_PROBE = f"""
+@group(0) @binding({_PROBE_BINDING}) var<storage, read_write> {REACHED}: array<u32>;
+fn note_mutation(number: u32, matters: bool) -> bool {{
+    if matters {{ {REACHED}[number] = 1u; }}
+    return true;
+}}
+"""
 _LOOSER = {"<": "<=", "<=": "<= 1 +", ">=": ">", ">": "> 1 +"}
 
 
@@ -33,18 +44,49 @@ class Mutation:
         return f"{self.file}:{self.line}: `{self.old}` {change}"
 
 
-def mutations(program: Program) -> set[Mutation]:
-    return {mutation for step in program.steps for mutation, _, _ in _places(step)}
+def mutations(program: Program) -> list[Mutation]:
+    return sorted({mutation for step in program.steps for mutation, _, _ in _places(step)})
 
 
-def mutate(program: Program, mutation: Mutation, barrier: str = "") -> Program:
+def mutate(program: Program, mutation: Mutation) -> Program:
     steps = []
     for step in program.steps:
         lines = step.shader.code.split("\n")
         for index, found in {index: found for other, index, found in _places(step) if other == mutation}.items():
-            lines[index] = found.string[: found.start()] + _LOOSER.get(found[0], barrier) + found.string[found.end() :]
-        steps.append(replace(step, shader=replace(step.shader, code="\n".join(lines))))
+            lines[index] = _mutated(found, 0, len(found.string))
+        steps.append(_with_lines(step, lines))
     return replace(program, steps=tuple(steps))
+
+
+def probe(program: Program) -> Program:
+    """It runs as the program does, and notes each barrier that it passes and each guard that it meets at its bound."""
+    numbers, steps = {mutation: number for number, mutation in enumerate(mutations(program))}, []
+    reached = TensorType((len(numbers) + 1,), "uint32")
+    for step in program.steps:
+        lines, notes = step.shader.code.split("\n"), defaultdict[tuple[int, int], str](str)
+        for (mutation, index), found in {place[:2]: place[2] for place in _places(step)}.items():
+            call = f"note_mutation({numbers[mutation]}u, "
+            if mutation.is_barrier:
+                notes[index, found.start()] += f"_ = {call}true); "
+                continue
+            condition = next(each for each in _CONDITION.finditer(found.string) if each.end() > found.start())
+            test = f"{call}({condition[0]}) != ({_mutated(found, *condition.span())}))"
+            notes[index, condition.start()] += f" {test} && ("
+            notes[index, condition.end()] += ")"
+        for (index, column), text in sorted(notes.items(), reverse=True):
+            lines[index] = lines[index][:column] + text + lines[index][column:]
+        binding = Binding(_PROBE_BINDING, REACHED, 0, reached.nbytes, True)
+        steps.append(replace(_with_lines(step, [*lines, _PROBE]), bindings=(*step.bindings, binding)))
+    return Program(tuple(steps), program.scratch | {REACHED: reached})
+
+
+def _mutated(found: re.Match[str], start: int, end: int) -> str:
+    """That part of its line."""
+    return found.string[start : found.start()] + _LOOSER.get(found[0], "") + found.string[found.end() : end]
+
+
+def _with_lines(step: Step, lines: list[str]) -> Step:
+    return replace(step, shader=replace(step.shader, code="\n".join(lines)))
 
 
 def _places(step: Step) -> Iterator[tuple[Mutation, int, re.Match[str]]]:
