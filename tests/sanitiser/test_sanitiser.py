@@ -151,6 +151,13 @@ def test_poison_hides_no_finding_in_an_endless_loop():
     assert message_of(shader(body, declarations)).startswith("<A> loads locks[4]")
 
 
+@pytest.mark.parametrize("store", ["y[i] = 2.0 * x[i];", "for (var j = 0; j < 4; j++) { y[i][j] = 2.0 * x[i][j]; }"])
+def test_a_vector_that_straddles_the_end_of_an_output_has_its_line(store):
+    code = shader(f"if i < 32u {{\n{store} // A\n}}").replace("array<f32>", "array<vec4f>")
+    assert message_of(code, 128) == ""
+    assert message_of(code, 126).startswith("<A> stores to y[31], which is out of bounds: the tensor ends inside it")
+
+
 def test_the_padding_of_an_input_may_be_loaded():
     code = shader("if i < 125u { y[i] = 2.0 * x[i] + tile[0] * x[i + REACH]; }", SHARED)
     assert message_of(code.replace("REACH", "3u"), 125) == ""

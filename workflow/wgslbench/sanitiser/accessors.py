@@ -84,6 +84,13 @@ class Accessors:
         sites = [Site(0, operation, place, dimension) for dimension in dimensions]
         indices = [*reference.indices, "at_run_time(0u)"][: len(dimensions)]
         tests = [f"({index} < {item.count}u)" for index, item in zip(indices, dimensions, strict=True)]
+        terms = [f"{index} * {item.stride}u" for index, item in zip(indices, place.dimensions, strict=False)]
+        offset = " + ".join([f"{place.offset}u", *terms])
+        if self._thorough and place.space == "storage" and operation not in LOADS:
+            # The guard bytes show a store that only ends past the tensor. This finds its line.
+            extent = self._extents[place.variable]
+            end = types.round_up(min(extent.storable, extent.bound), 4)
+            tests[0] = f"({tests[0]} & ({offset} + {place.span}u <= {end}u))"
         body = [f"let inside = {' & '.join(tests) or 'true'};"]
         if tests:
             stray, kept = "vec2(NONE)", "stray_load" if operation in LOADS else "stray_store"
@@ -91,8 +98,6 @@ class Accessors:
                 stray = f"select(vec2(site + {number}u, {indices[number]}), {stray}, {tests[number]})"
             body.append(f"{kept} = first_of({kept}, {stray});")
         if records := list(self._records(operation, place, sites)):
-            terms = [f"{index} * {item.stride}u" for index, item in zip(indices, place.dimensions, strict=False)]
-            offset = " + ".join([f"{place.offset}u", *terms])
             body.append(f"if ALL_RECORD | is_watched {{ let offset = {offset}; {' '.join(records)} }}")
         result, action = self._action(operation, reference.text, kind, values)
         signature = f"fn {name}({', '.join(['site: u32', *parameters])}){f' -> {result}' if result else ''}"
@@ -105,7 +110,7 @@ class Accessors:
             return list(place.dimensions)
         extent = self._extents[place.variable]
         first, *others = place.dimensions or [Dimension(place.text, 1, place.type.size)]
-        last_start = extent.loadable - max(offset + kind.size for offset, kind in place.parts)
+        last_start = extent.loadable - place.span
         if operation not in LOADS:
             last_start = min(last_start, extent.storable - 1)
         fitting = max((last_start - place.offset) // first.stride + 1, 0)

@@ -55,6 +55,8 @@ class Reader:
             assert site.dimension
             what = f"{site.dimension.text}[{index}]" if site.place.dimensions else site.place.text
             end = f"the last is [{site.dimension.count - 1}]" if site.dimension.count else "the tensor ends before it"
+            if 0 <= index < (site.dimension.count or 0):
+                end = "the tensor ends inside it"
             verb, found = ("loads", findings.stray_loads) if site.operation in LOADS else ("stores to", findings.faults)
             found.append(f"{self._line(site)} {verb} {what}, which is out of bounds: {end}")
 

@@ -57,6 +57,11 @@ class Place:
             return [(component(letter) * self.type.stride, self.type.element) for letter in self.swizzle]
         return [(0, self.type)]
 
+    @property
+    def span(self) -> int:
+        """The bytes from its offset to the end of its last part."""
+        return max(offset + kind.size for offset, kind in self.parts)
+
     def element(self) -> Place:
         assert isinstance(self.type, types.Indexable)
         dimensions = (*self.dimensions, Dimension(self.text, self.type.count, self.type.stride))
