@@ -2,6 +2,7 @@
 
 import json
 
+import ml_dtypes  # noqa: F401 - it gives NumPy the names of its types.
 import numpy as np
 import pytest
 from hypothesis import given
