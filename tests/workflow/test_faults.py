@@ -133,6 +133,18 @@ def test_an_endless_loop_times_out_and_is_tried_again(project):
     assert not workers(project)
 
 
+def test_cases_that_are_measured_side_by_side_keep_their_faults_to_themselves(project):
+    project.edit("kernels/double/twice.wgsl", "return 2.0 * value;", HANG)
+    crash = "    if actual['y'].size == 9:\n        __import__('os').abort()\n    return"
+    project.edit("kernels/double/check.py", "    return", crash)
+    cases = [{"name": str(size), "inputs": {"x": floats(size)}} for size in range(3, 11)]
+    project.set_cases("double", cases, tunableSpace={"WORKGROUP_SIZE": [256]})
+    project.run("timeout=5", expect=1)
+    faults = {name: status for name, status in project.statuses().items() if status != "pass"}
+    assert faults == {"6": "timeout", "9": "error"}
+    assert not workers(project)
+
+
 @pytest.mark.parametrize(
     ("sabotage", "words"),
     [
