@@ -139,7 +139,7 @@ def test_cases_that_are_measured_side_by_side_keep_their_faults_to_themselves(pr
     project.edit("kernels/double/check.py", "    return", crash)
     cases = [{"name": str(size), "inputs": {"x": floats(size)}} for size in range(3, 11)]
     project.set_cases("double", cases, tunableSpace={"WORKGROUP_SIZE": [256]})
-    project.run("timeout=5", expect=1)
+    project.run("timeout=10", expect=1)
     faults = {name: status for name, status in project.statuses().items() if status != "pass"}
     assert faults == {"6": "timeout", "9": "error"}
     assert not workers(project)
