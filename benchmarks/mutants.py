@@ -15,7 +15,6 @@ from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from pathlib import Path
 
-import numpy as np
 from wgslbench.gpu.checker import Checker
 from wgslbench.gpu.device import open_device
 from wgslbench.gpu.measure import measure
@@ -28,7 +27,7 @@ from wgslbench.kernel.points import plan_points
 from wgslbench.kernel.program import Program
 from wgslbench.locations import SHIPPED
 from wgslbench.spec.cases import Case, resolve
-from wgslbench.spec.data import expected_outputs, input_blocks
+from wgslbench.spec.data import expected_outputs, input_arrays
 from wgslbench.spec.listing import list_cases
 
 from benchmarks.mutations import REACHED, Mutation, mutate, mutations, probe
@@ -158,10 +157,7 @@ class _Runner:
 def _data(workspace: Path, op: str, name: str) -> tuple[Case, Tensors, Tensors]:
     [listed] = [item for item in list_cases(workspace).cases if (item.folder, item.spec.name) == (op, name)]
     case = resolve(listed, _library(workspace).kernels[op])
-    inputs = {
-        name: np.concatenate([np.empty(0, tensor.dtype), *input_blocks(case, name)]).reshape(tensor.shape)
-        for name, tensor in case.problem.inputs.items()
-    }
+    inputs = input_arrays(case)
     return case, inputs, expected_outputs(case, inputs)
 
 

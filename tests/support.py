@@ -11,7 +11,6 @@ from functools import cache, partial
 from pathlib import Path
 
 import duckdb
-import numpy as np
 import pytest
 from wgslbench.errors import InvalidProblem, UserError
 from wgslbench.gpu.device import open_device
@@ -87,14 +86,6 @@ def run_routes(op, inputs, attrs, *, expected=None, without=frozenset(), space=N
     outcomes = run(programs) | run(spared, sanitises=False)
     assert {point: outcome.message for point, outcome in outcomes.items() if outcome.status != "pass"} == {}
     return {point.values["ROUTE"]: point.program for point in points if point.program}
-
-
-def case_inputs(case):
-    tensors = {}
-    for name, recipe in case.recipes.items():
-        flat = np.concatenate([np.empty(0, recipe.type.dtype), *recipe.blocks()])
-        tensors[name] = flat.reshape(recipe.type.shape).astype(case.problem.inputs[name].dtype)
-    return tensors
 
 
 @dataclass

@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from wgslbench.errors import UserError
 from wgslbench.kernel.plugin import Library
+from wgslbench.spec.data import input_arrays
 from wgslbench.store.files import slug
 
-from tests.support import case_inputs, floats, load_cases
+from tests.support import floats, load_cases
 
 GOOD = {"name": "café", "args": {"k": 2}, "attrs": {"axis": 1}, "inputs": {"x": floats(3, 4)}}
 
@@ -141,7 +142,7 @@ def test_files_as_windows_saves_them(blank, encoding):
 
 def generated(project, **spec):
     (case,) = load(project, {"cases": [{"name": "a", "inputs": {"x": {"shape": [10_000], **spec}}}]}, "transpose.json")
-    return case_inputs(case)["x"]
+    return input_arrays(case)["x"]
 
 
 def test_stray_spaces_and_whole_numbers_with_a_point(blank):

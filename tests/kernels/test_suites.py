@@ -8,8 +8,9 @@ import pytest
 from wgslbench.gpu.device import open_device
 from wgslbench.kernel import Capabilities
 from wgslbench.kernel.points import default_program, eligible_routes, plan_points
+from wgslbench.spec.data import input_arrays
 
-from tests.support import BASELINE, LARGE_GPU, ROOT, case_inputs, library, run_routes, shipped_cases
+from tests.support import BASELINE, LARGE_GPU, ROOT, library, run_routes, shipped_cases
 
 CORRECTNESS = [case for case in shipped_cases() if case.suite == "correctness"]
 MAIN = [case for case in shipped_cases() if case.suite == "main"]
@@ -27,7 +28,7 @@ def test_correctness_case(number):
     space = case.spec.tunable_space | ({"WORKGROUP_SIZE": [64]} if "folded" in case.name else {})
     for without in [frozenset(), BASELINE] if number % 3 == 0 else [frozenset()]:
         turn = None if case.spec.tunable_space else number // (3 if without else 1)
-        assert run_routes(case.op, case_inputs(case), case.problem.attrs, without=without, space=space, turn=turn)
+        assert run_routes(case.op, input_arrays(case), case.problem.attrs, without=without, space=space, turn=turn)
 
 
 @pytest.mark.parametrize("folder", sorted(library().kernels))
@@ -48,7 +49,7 @@ def test_each_scatter_route_has_a_case_where_a_lost_update_shows():
     exact = set()
     for case in CORRECTNESS:
         if case.problem.attrs.get("reduction") == "add" and "whole" in case.name and case.name.startswith("add-float"):
-            rounding = case.kernel.reference(case.problem, case_inputs(case)).get("rounding", np.ones(1))
+            rounding = case.kernel.reference(case.problem, input_arrays(case)).get("rounding", np.ones(1))
             exact |= set() if rounding.any() else route_names(case)
     assert exact >= {"owned", "split", "partitioned", "atomic"}
 

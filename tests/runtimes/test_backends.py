@@ -11,9 +11,10 @@ from wgslbench.gpu.executor import execute
 from wgslbench.gpu.measure import measure
 from wgslbench.kernel.points import default_program
 from wgslbench.kernel.program import Program
+from wgslbench.spec.data import input_arrays
 
 from tests.runtimes.programs import IN_PLACE, PROBLEM, elementwise, every_field
-from tests.support import case_inputs, require, shipped_cases
+from tests.support import require, shipped_cases
 
 X = np.arange(64, dtype=np.uint32)
 
@@ -66,7 +67,7 @@ SMOKE = [
 @pytest.mark.parametrize("name", SMOKE)
 def test_a_smoke_case_passes_and_is_timed(device, name):
     [case] = [case for case in shipped_cases() if case.name == name]
-    kernel, problem, inputs = case.kernel, case.problem, case_inputs(case)
+    kernel, problem, inputs = case.kernel, case.problem, input_arrays(case)
     expected = kernel.reference(problem, inputs)
     outcome = measure(
         device,
