@@ -4,7 +4,7 @@
 
 const OFFSET_BITS = 20u;
 const OFFSET_MASK = (1u << OFFSET_BITS) - 1u;
-const TOP_KEY = 0xffffffffu >> SPARE_BITS;
+const TOP_KEY = select(0xffffffffu >> SPARE_BITS, NAN_KEY, IS_FLOAT && !SMALLEST);
 const LAST_OFFSET = CHUNK_LENGTH - 1u;
 
 // Counting reads this many entries at a time, also past the last.

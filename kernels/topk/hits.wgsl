@@ -1,50 +1,16 @@
-// Which of a thread's elements reach a threshold, as one bit each. All elements of a word are compared at once, by
-// adding to their magnitudes just enough to carry into their sign bits. Needs common/rows.wgsl and chunk.wgsl.
+// Which of a thread's elements reach a threshold, as one bit each. Needs common/rows.wgsl and chunk.wgsl.
 
-const ELEMENTS_PER_WORD = min(VECTOR, 32u / KEY_BITS);
-const WORDS = VECTOR / ELEMENTS_PER_WORD;
-// How far apart the bits for one word's elements are, in the hits.
-const SPACING = 32u / ELEMENTS_PER_WORD;
-// A one, and a sign bit, in each element of a word.
-const ONES = 0xffffffffu / (0xffffffffu >> (32u - SPACING));
-const HALF = SIGN >> SPARE_BITS;
-const SIGNS = HALF * ONES;
-
-// What to add to the magnitudes of each kind of element, so that those above a key carry.
-struct Cutoff {
-    upper: u32,  // for the elements whose keys are in the upper half: those that are not negative, unless unsigned
-    lower: u32,
-    nan: u32,
-}
-
-// Ties count only `with_ties`.
-fn cutoff_of(key: u32, with_ties: bool) -> Cutoff {
-    // The smallest elements are those that miss a cutoff for the largest.
-    var upright = key ^ (REVERSAL >> SPARE_BITS);
-    var step = u32(with_ties == SMALLEST);
-    var nan = 0u;
-    if IS_FLOAT {
-        let least = min(upright, NAN_KEY + 1u) + step;
-        nan = select(NANS, 0u, least > NAN_KEY);
-        // From here on, a float is its bits flipped as for a key. A cutoff at zero lets -0 through too.
-        upright = select(least + NANS - u32(least == ZERO_KEY), TOP_KEY, least > NAN_KEY);
-        step = u32(least > NAN_KEY);
+// The least rough key of the elements that reach `key`. Comparing with it saves making their keys exact.
+fn least_rough_key(key: u32) -> u32 {
+    let upright = key ^ (REVERSAL >> SPARE_BITS);
+    var least = key;
+    // The rough key of -0 lies next to that of +0, and those of the other NaNs beyond that of the first.
+    if IS_FLOAT && SMALLEST {
+        least = select(key + u32(upright == ZERO_KEY - 1u), 0u, upright >= NAN_KEY);
+    } else if IS_FLOAT {
+        least = key - u32(upright == ZERO_KEY);
     }
-    let upper = HALF - select(upright - HALF + step, 0u, upright < HALF);
-    let lower = HALF - select(HALF, upright + step, upright < HALF);
-    // The magnitudes of negative floats run the other way, so those that carry are the ones that miss.
-    return Cutoff(upper * ONES, select(lower, HALF - lower, IS_FLOAT) * ONES, nan * ONES);
-}
-
-// The sign bit of each element that is within the cutoff.
-fn reaching(word: u32, cutoff: Cutoff) -> u32 {
-    let magnitudes = word & ~SIGNS;
-    let is_lower = select(~word, word, IS_SIGNED);
-    var lower = magnitudes + cutoff.lower;
-    if IS_FLOAT {
-        lower = ~lower | (magnitudes + cutoff.nan);
-    }
-    return (((lower & is_lower) | ((magnitudes + cutoff.upper) & ~is_lower)) ^ REVERSAL) & SIGNS;
+    return least << SPARE_BITS;
 }
 
 // For the thread's items in one step of the chunk. Ties count up to the end of the threshold's own vector.
@@ -59,22 +25,21 @@ fn hits_in_step(slice: Slice, step: u32, threshold: Entry) -> u32 {
             items[item] = padded(slice, first + item * THREADS_PER_ROW, items[item]);
         }
     }
-    let early = cutoff_of(threshold.x, true);
-    let late = cutoff_of(threshold.x, false);
-    let early_items = (i32(threshold.y / VECTOR) - i32(step * STEP + slice.turn)) >> firstLeadingBit(THREADS_PER_ROW);
+    let with_ties = least_rough_key(threshold.x);
+    let without_ties = least_rough_key(threshold.x + 1u);
+    let last_early = (i32(threshold.y / VECTOR) - i32(step * STEP + slice.turn)) >> firstLeadingBit(THREADS_PER_ROW);
     var hits = 0u;
     @unroll for (var item = 0u; item < ITEMS; item++) {
-        let is_late = i32(item) > early_items;
-        let cutoff = Cutoff(
-            select(early.upper, late.upper, is_late),
-            select(early.lower, late.lower, is_late),
-            select(early.nan, late.nan, is_late),
-        );
-        @unroll for (var word = 0u; word < WORDS; word++) {
-            // A lone element lies in the low bits of its word.
-            let signs = reaching(items[item][word], cutoff) << select(0u, SPARE_BITS, VECTOR == 1u);
-            hits += signs >> (SPACING - 1u - (item * WORDS + word));
+        let least = select(with_ties, without_ties, i32(item) > last_early);
+        @unroll for (var part = 0u; part < VECTOR; part++) {
+            if rough_key(top_element(items[item], part, KEY_BITS)) >= least {
+                hits |= 1u << (item * VECTOR + part);
+            }
         }
+    }
+    // No key is above this one, so `without_ties` is void.
+    if threshold.x == TOP_KEY {
+        hits = extractBits(hits, 0u, u32(clamp(last_early + 1, 0, i32(ITEMS))) * VECTOR);
     }
     return hits;
 }
@@ -85,8 +50,7 @@ fn name_of_hit(slice: Slice, step: u32, bit: u32) -> u32 {
 }
 
 fn offset_of_hit(name: u32) -> u32 {
-    let word = name % SPACING;
     let step = name / 32u / THREADS_PER_ROW;
-    let position = step * STEP + word / WORDS * THREADS_PER_ROW + name / 32u % THREADS_PER_ROW;
-    return position * VECTOR + word % WORDS * ELEMENTS_PER_WORD + name % 32u / SPACING;
+    let position = step * STEP + name % 32u / VECTOR * THREADS_PER_ROW + name / 32u % THREADS_PER_ROW;
+    return position * VECTOR + name % VECTOR;
 }
