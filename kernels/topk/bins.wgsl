@@ -6,6 +6,19 @@ const INTERVALS = max(GROUPS / 4u, 16u);
 const SPLITTERS_PER_INTERVAL = GROUPS / INTERVALS;
 const BINS_PER_INTERVAL = BINS / INTERVALS;
 
+// With more draws, even the worst splitters lie among the best elements, which are seldom around zero.
+const REACHES_ZERO = IS_FLOAT && DRAWS < 3u;
+const ZERO = ZERO_KEY ^ (REVERSAL >> SPARE_BITS);
+
+// Nearly all keys of an interval around zero belong to floats that are tiny beside its ends, and so are rare.
+// They count as one. `keys` are distances from the interval's lower end, and it reaches `below` and `above` zero.
+fn without_tiny_floats(keys: vec2<u32>, below: u32, above: u32) -> vec2<u32> {
+    const FOUR_BINADES = 4u << FRACTION_BITS;
+    let tiny = max(max(below, above), FOUR_BINADES) - FOUR_BINADES;
+    let first = below - min(tiny, below);
+    return keys - (clamp(keys, vec2(first), vec2(below + min(tiny, above))) - first);
+}
+
 fn bin_of(entry: Entry) -> u32 {
     var first = 0u;
     @unroll for (var step = GROUPS / 2u; step >= SPLITTERS_PER_INTERVAL; step /= 2u) {
@@ -16,8 +29,12 @@ fn bin_of(entry: Entry) -> u32 {
     let within = select(select(entry, high, entry.x > high.x), low, entry.x < low.x);
     // An interval of few keys is cut by offsets too.
     let scale = select(vec2(1u, 0u), vec2(CHUNK_LENGTH, 1u), high.x - low.x < 0xffffffffu / CHUNK_LENGTH - 1u);
-    let width = (high.x - low.x) * scale.x + (low.y - high.y) * scale.y;
-    let height = (within.x - low.x) * scale.x + (low.y - within.y) * scale.y;
+    var keys = vec2(high.x, within.x) - low.x;
+    if REACHES_ZERO && ZERO - low.x <= keys.x && scale.y == 0u {
+        keys = without_tiny_floats(keys, ZERO - low.x, high.x - ZERO);
+    }
+    let width = keys.x * scale.x + (low.y - high.y) * scale.y;
+    let height = keys.y * scale.x + (low.y - within.y) * scale.y;
     let shift = firstLeadingBit((width / (BINS_PER_INTERVAL / 2u)) | 1u);
     return (first + SPLITTERS_PER_INTERVAL) * (BINS / GROUPS) - 1u - (height >> shift);
 }
