@@ -42,7 +42,7 @@ def is_promising(task: Task, device: Capabilities) -> bool:
 
 def _pass(task: Task, layout: Layout, number: int) -> Dispatch:
     """One for each byte of the keys counts, and the last keeps."""
-    # With subgroups, this shader gives wrong results on NVIDIA's driver 580, though not on lavapipe.
+    # NVIDIA's driver 580 gets the scan's subgroupAdd wrong in the loop of `keep`, even between two barriers.
     constants = {"PASS": number, "RECORD_WORDS": RECORD_WORDS, "SCANS_BY_SUBGROUPS": False}
     dispatch = task.dispatch("radix.wgsl", layout, constants)
     records = task.scratch_reach(layout.chunks * RECORD_WORDS)

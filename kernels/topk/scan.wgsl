@@ -1,5 +1,6 @@
 // sum_before(count, thread, lanes): the sum of the counts of all earlier threads of the workgroup.
-// All threads must call it, with a barrier between two calls. Needs WORKGROUP_SIZE, and SCANS_BY_SUBGROUPS.
+// All threads must call it, with a barrier between two calls. Needs WORKGROUP_SIZE, and SCANS_BY_SUBGROUPS,
+// which must be false for a call in a loop: see radix.py.
 
 # if SCANS_BY_SUBGROUPS
 // Of each subgroup, which has four lanes or more.
