@@ -13,7 +13,7 @@ MAX_THREADS_PER_RANK = 32
 # Neither a threshold nor sorting pays on a row of up to 2k elements, within these bounds.
 SHORT_ROWS = 32, 128
 # The other routes' own steps take about this long for each result, up to a bound.
-OTHERS_US_PER_RESULT, OTHERS_US = 1 / 128, 1.5
+OTHERS_US_PER_RESULT, OTHERS_US = 0.01, 1.5
 # The work grows with the square of the length. Without a bound, a dispatch could outlast the driver's watchdog.
 MAX_PAIRS = 2**25
 
