@@ -1,7 +1,7 @@
 // Step 3 of threshold.wgsl: list the elements that reach their row's threshold, up to CAPACITY of them.
-// Needs tiles.wgsl, groups.wgsl, and
+// Needs tiles.wgsl, groups.wgsl, shortlist.wgsl, and
 //   SHORTLISTS  whether the tiles that hold candidates are read again. If not, a tile is one element
-//   LONG_TILES  whether a tile has sizes.tile_length vectors, and not one. They are then read SEARCHED at a time
+//   SEARCHED    how many of their vectors a thread reads at once
 //   SHARES      how many workgroups list the same candidates. Each ranks those at every SHARES-th position
 
 // A tally counts all candidates and, in the bits below, those that this workgroup ranks. One atomic then serves both.
@@ -13,12 +13,6 @@ var<workgroup> own_places: array<u32, select(1u, CAPACITY, SHARES > 1u)>;
 // It stays 0 if there are none, which spares most rows an atomic. Only for ROWS > 1, where SHARES is 1.
 var<workgroup> greatest_tally: atomic<u32>;
 
-// A shortlist names the tiles to read again, by their first positions. All hold a candidate but for a ragged row's
-// two ends. So a full one has more than CAPACITY candidates, and its overflow needs no test of its own.
-const SHORTLIST = select(1u, CAPACITY + 3u, SHORTLISTS);
-var<workgroup> shortlists: array<array<u32, SHORTLIST>, ROWS>;
-var<workgroup> shortlist_counts: array<atomic<u32>, ROWS>;
-
 fn all_in(tally: u32) -> u32 {
     return tally >> OWN_BITS;
 }
@@ -29,7 +23,7 @@ fn own_in(tally: u32) -> u32 {
 
 fn clear_candidates(thread: u32) {
     let row = row_counted_by(thread);
-    @unroll for (var first = 0u; first < max(CAPACITY, SHORTLIST); first += THREADS_PER_ROW) {
+    @unroll for (var first = 0u; first < CAPACITY; first += THREADS_PER_ROW) {
         let place = first + thread % THREADS_PER_ROW;
         if place < CAPACITY {
             set_listed(row, place, NO_ENTRY);
@@ -37,15 +31,12 @@ fn clear_candidates(thread: u32) {
                 own_places[place] = 0u;
             }
         }
-        if SHORTLISTS && place < SHORTLIST {
-            shortlists[row][place] = 0u;
-        }
     }
     if thread < ROWS {
         atomicStore(&tallies[thread], 0u);
-        atomicStore(&shortlist_counts[thread], 0u);
         atomicStore(&greatest_tally, 0u);
     }
+    clear_shortlists(thread);
 }
 
 // A thread's next place in a list, as a tally, and what each of its candidates adds to that.
@@ -94,18 +85,18 @@ fn search_vector(cell: Cell, row: u32, position: u32, vector: vec4<u32>) {
     }
 }
 
-// Looking into a tile takes many instructions, so the few that matter are shared out: a thread for each vector.
+// Looking into a vector takes many instructions, so the few that matter are shared out: a thread for each.
 fn search_shortlist(cell: Cell, thread: u32) {
     let row = row_counted_by(thread);
-    let tile_length = select(1u, sizes.tile_length, LONG_TILES);
-    let count = min(atomicLoad(&shortlist_counts[row]), SHORTLIST) * tile_length;
+    let lengths = shortlist_lengths(row);
+    let count = lengths.x + lengths.y * sizes.tile_length;
     for (var first = thread % THREADS_PER_ROW; first < count; first += SEARCHED * THREADS_PER_ROW) {
         var positions = array<u32, SEARCHED>();
         var vectors = array<vec4<u32>, SEARCHED>();
         @unroll for (var turn = 0u; turn < SEARCHED; turn++) {
             let number = first + turn * THREADS_PER_ROW;
             if number < count {
-                positions[turn] = shortlists[row][number / tile_length] + number % tile_length * ROW_TILES;
+                positions[turn] = shortlisted(row, lengths, number);
                 vectors[turn] = vector_at(slice_of_row(cell, row), positions[turn]);
             }
         }
@@ -117,51 +108,23 @@ fn search_shortlist(cell: Cell, thread: u32) {
     }
 }
 
-// `hits` has a bit for each of the thread's tiles that reaches the threshold.
-fn shortlist_tiles(slice: Slice, row: u32, hits: u32) {
-    var rest = hits;
-    if IS_RAGGED {
-        // The row's ends were left out of the maxima.
-        let last_tile = slice.last % ROW_TILES;
-        rest |= u32(slice.turn == 0u);
-        rest |= u32(slice.turn == last_tile % THREADS_PER_ROW) << (last_tile / THREADS_PER_ROW);
-    }
-    if rest != 0u {
-        var place = atomicAdd(&shortlist_counts[row], countOneBits(rest));
-        // For a few tiles, testing each is quicker than a loop.
-        if TILES <= 4u {
-            @unroll for (var tile = 0u; tile < min(TILES, 4u); tile++) {
-                if (rest & (1u << tile)) != 0u && place < SHORTLIST {
-                    shortlists[row][place] = tile * THREADS_PER_ROW + slice.turn;
-                    place++;
-                }
-            }
-        } else {
-            for (; rest != 0u && place < SHORTLIST; place++) {
-                shortlists[row][place] = firstTrailingBit(rest) * THREADS_PER_ROW + slice.turn;
-                rest &= rest - 1u;
-            }
-        }
-    }
-}
-
 // Returns the row's tally or, with several rows, `greatest_tally`.
 // Either is uniform, so a loop on it may hold barriers.
 fn list_candidates(cell: Cell, thread: u32, tiles: Tiles) -> u32 {
     let row = row_loaded_by(thread);
     var hits = 0u;
     @unroll for (var tile = 0u; tile < TILES; tile++) {
-        hits |= select(1u << tile, 0u, beats(thresholds[row], tiles[tile]));
+        hits |= select(1u << tile, 0u, beats(thresholds[row], tiles[tile].best));
     }
     if SHORTLISTS {
-        shortlist_tiles(slice_of(cell, thread), row, hits);
+        shortlist_tiles(slice_of(cell, thread), row, tiles, hits);
         workgroupBarrier();
         search_shortlist(cell, thread);
     } else if hits != 0u {
         var cursor = reserve(cell, row, turn_of(thread), countOneBits(hits));
         @unroll for (var tile = 0u; tile < TILES; tile++) {
             if (hits & (1u << tile)) != 0u {
-                append(row, &cursor, tiles[tile]);
+                append(row, &cursor, tiles[tile].best);
             }
         }
     }

@@ -25,10 +25,11 @@ fn best_of_group(row: u32, group: u32) -> Entry {
 }
 
 fn list_group_maxima(thread: u32, tiles: Tiles) {
-    var best = tiles[0];
+    var best = tiles[0].best;
     @unroll for (var tile = 1u; tile < TILES; tile++) {
         // Tiles of one vector are in the order of their positions, which allows the cheaper test.
-        best = select(best, tiles[tile], select(overtakes(tiles[tile], best), beats(tiles[tile], best), LONG_TILES));
+        let later = tiles[tile].best;
+        best = select(best, later, select(overtakes(later, best), beats(later, best), LONG_TILES));
     }
     let turn = turn_of(thread);
     if GROUP_SIZE == 1u {

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, Profile, Unsupported, ceil_div
 
 from ..common.rows import Layout
-from ..common.sizes import choose_count, clamp, power_above, power_below, workgroup_size
+from ..common.sizes import WARP, choose_count, clamp, power_above, power_below, workgroup_size
 from .task import BLOCK, INDEX_BITS, Task
 
 # A tally has ten bits for a share's candidates, and its other 22 must hold all elements.
@@ -35,6 +35,8 @@ MAX_ITEMS, LOOPED_ELEMENTS, LOOPED_VECTORS = 33, 16, 8
 BUSY_VECTORS = 9
 # Testing more tiles than this costs a thread more than it saves in reading them again.
 MAX_TILES = 8
+# The part of a row's threads that should read whole tiles again. After a first dispatch, more tiles cost less.
+SEARCHING, SEARCHING_IF_SPLIT = 0.65, 0.4
 # Up to this many single elements, a thread lists its candidates straight from registers.
 MAX_DIRECT_ITEMS = 5
 # So many strided rows of words share a sector.
@@ -49,8 +51,10 @@ MAX_SHARES, MAX_THREADS_PER_RANK = 4, 4
 
 # Of maxima.wgsl, whose small workgroups spread over many cores, and of the dispatch after it.
 MAXIMA_THREADS, LEAST_SPLIT_THREADS = 128, 256
-# Searching a vector for each group takes as long as reading so many tiles' maxima.
-TILES_PER_SEARCH = 18
+# Its threads should load so many vectors each, which takes up to so many of them to a tile.
+MAXIMA_ITEMS, MAX_THREADS_PER_TILE = 4, 8
+# What it leaves for a tile: a key, a position and a runner-up, as one vector.
+TILE_WORDS = 4
 
 
 @dataclass(frozen=True)
@@ -127,6 +131,13 @@ def _threads_per_row(task: Task, device: Capabilities, vector: int, groups: int)
     return max(power_above(positions / _most_items(vector, MANY_THREADS)), min(most, useful), groups)
 
 
+def _tiles(task: Task, vector: int, threads_per_row: int, searching: float) -> int:
+    """Of each thread. Those with two candidates are read again whole, a vector by each of the `searching` threads."""
+    vectors = task.rows.nominal.positions(vector) / threads_per_row
+    wanted = CANDIDATES_PER_RESULT * task.nominal_k * math.sqrt(vectors / (2 * searching))
+    return min(power_above(wanted / threads_per_row), MAX_TILES)
+
+
 def _capacity(task: Task, vector: int) -> int:
     """Sorted data makes candidates of k whole vectors, and random data seldom more than 3k."""
     return ceil_div(max(vector, 3) * task.nominal_k + 16, BLOCK) * BLOCK
@@ -134,7 +145,9 @@ def _capacity(task: Task, vector: int) -> int:
 
 def _row_bytes(task: Task, vector: int, threads_per_row: int, groups: int) -> int:
     """Of workgroup memory, at most."""
-    return 8 * threads_per_row + 10 * groups + 14 * _capacity(task, vector) + 128
+    # A thread has a maximum and a word in each of two reductions. A listed entry takes 10 bytes with its block's gap,
+    # and a candidate has a word in each of two shortlists and in `own_places` too.
+    return 16 * threads_per_row + 10 * groups + 22 * _capacity(task, vector) + 128
 
 
 def _dispatch(task: Task, device: Capabilities, search: Search) -> Dispatch:
@@ -152,7 +165,8 @@ def _dispatch(task: Task, device: Capabilities, search: Search) -> Dispatch:
         per_rank = min(power_below(per_row * shares / (CANDIDATES_PER_RESULT * k)), MAX_THREADS_PER_RANK)
     long_tiles = layout.loops or search.tiles < layout.items
     row_tiles = search.tiles * per_row
-    searched = 2 * k * rows.positions(layout.vector) // row_tiles
+    # A vector for each candidate, and all of each tile that has two.
+    searched = 2 * k + 2 * k * k * rows.positions(layout.vector) // row_tiles**2
     constants = {
         "IS_NARROW": task.is_narrow(rows.length + 2 * max(row_tiles, per_row * layout.items) * layout.vector),
         "IS_SPLIT": search.is_split,
@@ -187,10 +201,8 @@ def plan(task: Task, device: Capabilities, point: Point) -> Plan:
     columns = min(columns, most_rows)
 
     vectors = ceil_div(rows.positions(vector), per_row)
-    # Reading the shortlisted tiles again should take half the threads or, where the cores are full, a quarter.
-    searched = CANDIDATES_PER_RESULT * task.nominal_k * vectors
-    searching = per_row / (2 if rows.count <= device.profile.cores else 4)
-    tiles = min(power_above(searched / searching), MAX_TILES)
+    # Where instructions count, a few tiles of one vector cost less than keeping runners-up.
+    tiles = vectors if is_busy and vectors <= MAX_TILES else _tiles(task, vector, per_row, SEARCHING)
     loops = vectors > _most_items(vector, threads)
     if loops:
         items = LOOPED_VECTORS if vector > 1 else LOOPED_ELEMENTS
@@ -205,10 +217,8 @@ def plan(task: Task, device: Capabilities, point: Point) -> Plan:
 def plan_split(task: Task, device: Capabilities, point: Point) -> Plan:
     rows, groups = task.rows.nominal, _groups(task, device, point)
     vector = MAX_VECTOR if rows.is_contiguous else 1
-    per_row = workgroup_size(point, device, clamp(16 * groups, LEAST_SPLIT_THREADS, 1024))
-    positions = rows.positions(vector)
-    # More tiles take longer to read, and fewer take longer to search.
-    tiles = min(power_below(math.sqrt(TILES_PER_SEARCH * groups * positions) / per_row), MAX_TILES)
+    per_row = workgroup_size(point, device, clamp(8 * groups, LEAST_SPLIT_THREADS, MANY_THREADS))
+    tiles = _tiles(task, vector, per_row, SEARCHING_IF_SPLIT)
     row_tiles = per_row * tiles
     steps = ceil_div(task.rows.positions(vector), row_tiles)
     layout = Layout(task.rows, vector, 1, per_row, 1, tiles, steps, loops=True)
@@ -217,13 +227,24 @@ def plan_split(task: Task, device: Capabilities, point: Point) -> Plan:
     columns = rows.columns(1, MAX_COLUMNS)
     turns = power_below(min(MAXIMA_THREADS, per_row) // columns)
     reading = Layout(task.rows, vector, columns, turns, 1, 1, steps, loops=True)
-    constants = {"ROW_TILES": row_tiles, "AT_ONCE": min(ceil_div(positions, row_tiles), 16)}
+    tile_length = ceil_div(rows.positions(vector), row_tiles)
+    spare = power_below(device.profile.threads_to_fill / 2 / (rows.count * row_tiles))
+    per_tile = min(power_above(tile_length / MAXIMA_ITEMS), spare, MAX_THREADS_PER_TILE, turns)
+    constants = {
+        "ROW_TILES": row_tiles,
+        "THREADS_PER_TILE": per_tile,
+        "SIDE_BY_SIDE": clamp(WARP // (per_tile * power_above(columns)), 1, turns // per_tile),
+        "AT_ONCE": min(ceil_div(tile_length, per_tile), LOOPED_ELEMENTS),
+    }
     maxima = Dispatch(
         "maxima.wgsl",
-        {"part": row_tiles // turns, **reading.grid, "chunk": 1},
+        {"part": row_tiles * per_tile // turns, **reading.grid, "chunk": 1},
         reading.constants(task.dtype, task.smallest) | constants,
-        {"x": reading.reach(chunk_length=task.rows.length), "maxima": task.scratch_reach(2 * row_tiles, columns)},
+        {
+            "x": reading.reach(chunk_length=task.rows.length),
+            "maxima": task.scratch_reach(TILE_WORDS * row_tiles, columns),
+        },
         sizes=reading.sizes,
     )
-    ranking = replace(ranking, reach={**ranking.reach, "maxima": task.scratch_reach(2 * row_tiles)})
-    return Plan([maxima, ranking], {"maxima": task.rows.scratch(2 * row_tiles)})
+    ranking = replace(ranking, reach={**ranking.reach, "maxima": task.scratch_reach(TILE_WORDS * row_tiles)})
+    return Plan([maxima, ranking], {"maxima": task.rows.scratch(TILE_WORDS * row_tiles)})

@@ -23,8 +23,12 @@
 # include "lists.wgsl"
 # include "tiles.wgsl"
 # include "groups.wgsl"
+# include "shortlist.wgsl"
 # include "candidates.wgsl"
 {{ reduction("sum_counts", "u32", "add", threads=THREADS_PER_RANK) }}
+
+// They then share a subgroup of any size, so sum_counts needs no barrier between two calls.
+const_assert THREADS_PER_RANK <= 4u;
 
 const RANKED_AT_ONCE = THREADS_PER_ROW / THREADS_PER_RANK;
 // Up to this many for each thread, the loop over blocks is unrolled.
@@ -100,21 +104,22 @@ fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
     clear_candidates(thread);
     find_thresholds(thread, lanes_of(group), tiles);
 
-    var greatest = list_candidates(cell, thread, tiles);
-    while all_in(greatest) > CAPACITY {
+    var greatest = 0u;
+    loop {
+        greatest = list_candidates(cell, thread, tiles);
+        if all_in(greatest) <= CAPACITY {
+            break;
+        }
         tighten_thresholds(cell, thread);
         workgroupBarrier();
         clear_candidates(thread);
         workgroupBarrier();
-        greatest = list_candidates(cell, thread, tiles);
     }
 
-    store_candidates(group, thread, 0u, greatest);
-    for (var first = RANKED_AT_ONCE; first < own_in(greatest); first += RANKED_AT_ONCE) {
-        // Threads of several subgroups sum their counts in workgroup memory.
-        if THREADS_PER_RANK > lanes_of(group) {
-            workgroupBarrier();
-        }
+    for (var first = 0u;; first += RANKED_AT_ONCE) {
         store_candidates(group, thread, first, greatest);
+        if first + RANKED_AT_ONCE >= own_in(greatest) {
+            break;
+        }
     }
 }
