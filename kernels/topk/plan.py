@@ -3,7 +3,7 @@ from collections.abc import Callable
 from wgslbench.kernel import Capabilities, Plan, Point, Problem, Route
 
 from ..common import best
-from . import count, radix, rounds, sort, threshold
+from . import count, radix, rounds, sort, sort_split, threshold
 from .task import Task, in_halves
 
 TUNABLES = {"WORKGROUP_SIZE": (64, 128, 256), "CHUNKS": (), "GROUPS": ()}
@@ -56,13 +56,13 @@ ROUTES = [
         lambda task, device: threshold.split_gain(task, device.profile) > HOPELESS_GAIN,
     ),
     _route("threshold", threshold.plan, threshold.is_eligible, threshold.is_preferred),
-    _route("radix", radix.plan, radix.is_eligible, radix.is_preferred, radix.is_promising),
     _route(
         "sort_split",
-        sort.plan_split,
-        sort.can_split,
-        lambda task, device: sort.split_gain(task, device.profile) > 1,
-        lambda task, device: task.k >= LEAST_SORTED_K and sort.split_gain(task, device.profile) > HOPELESS_GAIN,
+        sort_split.plan,
+        sort_split.is_eligible,
+        sort_split.is_preferred,
+        lambda task, device: task.k >= LEAST_SORTED_K and sort_split.gain(task, device.profile) > HOPELESS_GAIN,
     ),
+    _route("radix", radix.plan, radix.is_eligible, radix.is_preferred, radix.is_promising),
     _route("sort", sort.plan, sort.is_eligible, promising=lambda task, device: task.k >= LEAST_SORTED_K),
 ]

@@ -1,4 +1,4 @@
-"""Plan sort.wgsl, alone or after filter.wgsl."""
+"""Plan sort.wgsl."""
 
 import math
 from dataclasses import dataclass, replace
@@ -24,8 +24,10 @@ HITS_PER_STEP = 32
 STEP_THREADS = 32
 # About this many times k elements reach the threshold,
 HITS_PER_RESULT = 1.6
-# and with less room than this, too many thresholds would miss.
-LEAST_ROOM_PER_RESULT = 1.8
+# and with less room than this, many thresholds miss.
+ROOM_PER_RESULT = 1.8
+# Where a chunk has at most so many elements for each result, trying again costs little, and this much room will do.
+SHORT_CHUNK_PER_RESULT, LEAST_ROOM_PER_RESULT = 16, 1.3
 # More groups give a more exact threshold, but ranking them costs the square of their number.
 GROUPS_BY_HITS = (400, 32), (2600, 64), (math.inf, 128)
 # For each thread. Beyond this, a rougher threshold costs less than the sample.
@@ -36,8 +38,6 @@ MAX_CHUNK_PER_RESULT = 4096
 SORTED_CHUNK = 2048
 # A shorter share is ranked no sooner.
 LEAST_SHARE = 256
-# Each doubling makes the parts longer to search.
-MAX_PARTS = 32
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Workgroup:
     """For entries."""
 
 
-def _workgroup(task: Task, device: Capabilities, point: Point, length: int, count: int) -> Workgroup:
+def workgroup_for(task: Task, device: Capabilities, point: Point, length: int, count: int) -> Workgroup:
     """For `count` chunks of `length` elements."""
     hits = min(HITS_PER_RESULT * task.nominal_k, length)
     # What all threads do alike costs more with each thread, so where the cores are busy, a thread takes more.
@@ -65,7 +65,12 @@ def _workgroup(task: Task, device: Capabilities, point: Point, length: int, coun
     return Workgroup(threads, groups, bins, min((nbytes - others) // ENTRY_BYTES, MAX_TURNS * threads))
 
 
-def _sample(workgroup: Workgroup, k: int, length: int, sigmas: float) -> dict[str, int]:
+def sigmas_for(count: int, profile: Profile) -> float:
+    """A chunk that misses tries again. If `count` of them are one wave, the whole dispatch waits for it."""
+    return 3 if count < 2 * profile.cores else 2.3
+
+
+def sample(workgroup: Workgroup, k: int, length: int, sigmas: float, room: int) -> dict[str, int]:
     """A threshold that, by `sigmas` standard deviations, lets through at least k and at most the capacity."""
     groups, members = workgroup.groups, workgroup.threads // workgroup.groups
 
@@ -76,13 +81,18 @@ def _sample(workgroup: Workgroup, k: int, length: int, sigmas: float) -> dict[st
     # Nearly half the groups should draw one of the best k.
     draws = clamp(round(0.65 * length / k), 1, min(MAX_DRAWS * workgroup.threads, length) // groups)
     draws -= draws % members if draws > members else 0
-    threshold = min(math.ceil(at_most(groups * (1 - (1 - k / length) ** draws))), groups - 1)
+
+    def reached(hits: float) -> float:
+        """How many groups draw one of the best `hits` elements, on average."""
+        return groups * (1 - max(1 - hits / length, 0) ** draws)
+
+    threshold = min(math.ceil(min(at_most(reached(k)), reached((k + room) / 2))), groups - 1)
     share = 1 - max(1 - at_most(threshold) / groups, 0) ** (1 / draws)
-    capacity = clamp(math.ceil(share * length), max(workgroup.threads, 2 * k + 2 * VECTOR_BYTES), workgroup.room)
+    capacity = clamp(math.ceil(share * length), max(workgroup.threads, 2 * k + 2 * VECTOR_BYTES), room)
     return {"DRAWS": draws, "THRESHOLD": threshold, "CAPACITY": capacity}
 
 
-def _chunks(task: Task, device: Capabilities, point: Point) -> int:
+def choose_chunks(task: Task, device: Capabilities, point: Point) -> int:
     rows = task.rows.nominal
     wanted = ceil_div(rows.length, min(MAX_CHUNK, MAX_CHUNK_PER_RESULT * max(task.nominal_k, 32)))
     if fits_in_halves(task.tensor(task.rows.length), device):
@@ -92,13 +102,18 @@ def _chunks(task: Task, device: Capabilities, point: Point) -> int:
 
 def has_room(task: Task, device: Capabilities) -> bool:
     """Whether a workgroup can select k entries, and need not sort all."""
-    workgroup = _workgroup(task, device, Point(), task.rows.nominal.length, task.rows.nominal.count)
+    workgroup = workgroup_for(task, device, Point(), task.rows.nominal.length, task.rows.nominal.count)
     return _selects(task, workgroup, task.rows.nominal.length)
 
 
+def drops_half(task: Task, length: int) -> bool:
+    return length >= 2 * (task.nominal_k + 2 * VECTOR_BYTES)
+
+
 def _selects(task: Task, workgroup: Workgroup, length: int) -> bool:
-    k, spare = task.nominal_k, 2 * VECTOR_BYTES
-    return length >= 2 * (k + spare) and workgroup.room >= LEAST_ROOM_PER_RESULT * k + spare
+    k = task.nominal_k
+    per_result = LEAST_ROOM_PER_RESULT if length <= SHORT_CHUNK_PER_RESULT * k else ROOM_PER_RESULT
+    return drops_half(task, length) and workgroup.room >= per_result * k + 2 * VECTOR_BYTES
 
 
 def is_eligible(task: Task, device: Capabilities) -> bool:
@@ -106,33 +121,28 @@ def is_eligible(task: Task, device: Capabilities) -> bool:
     return task.k > 1 and task.rows.length > MIN_THREADS // 2
 
 
-def can_split(task: Task, device: Capabilities) -> bool:
-    """There must be a step for each of two parts, and a threshold to apply."""
-    return task.k > 1 and task.rows.length >= 2 * STEP_THREADS * HITS_PER_STEP and has_room(task, device)
-
-
-def split_gain(task: Task, profile: Profile) -> float:
-    """What splitting saves in reading and binning, in dispatches."""
-    rows = task.rows.nominal
-    work = rows.length / profile.filtered_per_dispatch + task.nominal_k / profile.binned_per_dispatch
-    return float(work * (1 - 1 / power_below(profile.cores / rows.count)))
+def shares_for(results: int, count: int, profile: Profile) -> int:
+    """For each of `count` chunks."""
+    return clamp(profile.cores // count, 1, ceil_div(results, LEAST_SHARE))
 
 
 def _sorted(
-    task: Task, device: Capabilities, point: Point, workgroup: Workgroup, layout: Layout, constants: dict[str, Any]
+    task: Task, device: Capabilities, workgroup: Workgroup, layout: Layout, constants: dict[str, Any]
 ) -> Dispatch:
     """Each chunk leaves a run of its best k, or of all that it has."""
     run, most = min(task.k, constants["CHUNK_LENGTH"]), min(task.nominal_k, constants["CHUNK_LENGTH"])
     count = task.rows.nominal.count * ceil_div(task.rows.nominal.length, constants["CHUNK_LENGTH"])
-    shares = clamp(device.profile.cores // count, 1, ceil_div(most, LEAST_SHARE))
-    constants = constants | {
+    constants = {
         "WORKGROUP_SIZE": workgroup.threads,
         "IS_NARROW": False,
+        "IS_SPLIT": False,
+        "HAS_CEILING": False,
         "GROUPS": workgroup.groups,
         "BINS": workgroup.bins,
+        "BINS_PER_COUNTER": 1,
         "SCANS_BY_SUBGROUPS": device.subgroups,
-        "SHARE_LENGTH": ceil_div(most, shares),
-    }
+        "SHARE_LENGTH": ceil_div(most, shares_for(most, count, device.profile)),
+    } | constants
     results = run * layout.chunks if constants["SELECTS"] else min(run * layout.chunks, task.rows.length)
     dispatch = task.dispatch("sort.wgsl", layout, constants, k=run, results=results)
     reach = {"x": layout.reach()} | dict.fromkeys(OUTPUTS, layout.reach(results, run))
@@ -141,54 +151,47 @@ def _sorted(
 
 def plan_whole(task: Task, device: Capabilities, point: Point) -> Plan:
     """Sort everything, where selecting would drop too little or could not hold k."""
-    rows, chunks = task.rows.nominal, _chunks(task, device, point)
-    workgroup = _workgroup(task, device, point, ceil_div(rows.length, chunks), rows.count * chunks)
+    rows, chunks = task.rows.nominal, choose_chunks(task, device, point)
+    workgroup = workgroup_for(task, device, point, ceil_div(rows.length, chunks), rows.count * chunks)
     room = workgroup.room // workgroup.threads * workgroup.threads
     chunks = max(chunks, 1 if rows.length <= room else ceil_div(rows.length, min(room, SORTED_CHUNK)))
     items = ceil_div(rows.length, chunks * workgroup.threads)
     layout = Layout(task.rows, 1, 1, workgroup.threads, 1, items, 1, loops=False)
     constants = {"CAPACITY": layout.chunk_length, "CHUNK_LENGTH": layout.chunk_length, "DRAWS": 1, "THRESHOLD": 1}
-    sorting = _sorted(task, device, point, workgroup, layout, constants | {"SELECTS": False, "IS_SPLIT": False})
+    sorting = _sorted(task, device, workgroup, layout, constants | {"SELECTS": False})
     return merged(task, device, Plan([sorting]))
 
 
-def _after_filter(task: Task, layout: Layout, sorting: Dispatch) -> Plan:
-    parts = layout.chunks * sorting.constants["PARTS"]
-    words = {"filtered": parts * 2 * sorting.constants["CAPACITY"], "filtered_counts": parts}
-    reach = {name: task.scratch_reach(count) for name, count in words.items()}
-    grid = {"part": sorting.constants["PARTS"], **layout.grid}
-    filtering = replace(sorting, shader="filter.wgsl", grid=grid, reach={"x": layout.reach(), **reach})
-    scratch = {name: task.rows.scratch(count) for name, count in words.items()}
-    return Plan([filtering, replace(sorting, reach={**sorting.reach, **reach})], scratch)
-
-
-def plan(task: Task, device: Capabilities, point: Point, is_split: bool = False) -> Plan:
-    rows, chunks = task.rows.nominal, _chunks(task, device, point)
-    length, count = ceil_div(rows.length, chunks), rows.count * chunks
-    workgroup = _workgroup(task, device, point, length, count)
-    if length > MAX_CHUNK or not _selects(task, workgroup, length):
-        if is_split:
-            raise Unsupported(f"chunks of {length:,} elements leave nothing to filter for k = {task.k}")
-        return plan_whole(task, device, point)
-
-    vector = VECTOR_BYTES // rows.itemsize if rows.is_contiguous and length >= MAX_DRAWS * workgroup.threads else 1
+def reading(task: Task, workgroup: Workgroup, chunks: int, parts: int = 1) -> Layout:
+    """Of the nominal rows, for `parts` workgroups that look for a chunk's hits together."""
+    rows, threads = task.rows.nominal, workgroup.threads
+    is_wide = rows.is_contiguous and ceil_div(rows.length, chunks) >= MAX_DRAWS * threads
+    vector = VECTOR_BYTES // rows.itemsize if is_wide else 1
     positions = ceil_div(rows.positions(vector), chunks)
     most_items = HITS_PER_STEP // (vector if vector > 1 else 2)
-    items = ceil_div(positions, workgroup.threads * ceil_div(positions, workgroup.threads * most_items))
-    steps = ceil_div(positions, STEP_THREADS * items)
-    layout = Layout(task.rows, vector, 1, STEP_THREADS, 1, items, steps, loops=True)
-    # A chunk that misses tries again. If there is only one wave of workgroups, the whole dispatch waits for it.
-    sigmas = 3 if count < 2 * device.profile.cores else 2.3
-    constants = _sample(workgroup, task.nominal_k, layout.chunk_length, sigmas)
-    constants = constants | {"CHUNK_LENGTH": layout.chunk_length, "SELECTS": True, "IS_SPLIT": is_split}
+    per_thread = ceil_div(positions, parts * threads)
+    items = ceil_div(per_thread, ceil_div(per_thread, most_items))
+    return Layout(task.rows, vector, 1, STEP_THREADS, 1, items, ceil_div(positions, STEP_THREADS * items), loops=True)
+
+
+def selecting(
+    task: Task, device: Capabilities, workgroup: Workgroup, layout: Layout, chunks: int, constants: dict[str, Any]
+) -> Dispatch:
+    """`layout` is from `reading`, and `constants` hold a `sample`."""
+    constants = constants | {"CHUNK_LENGTH": layout.chunk_length, "SELECTS": True}
     if chunks == 1:
-        layout = replace(layout, steps=ceil_div(task.rows.positions(vector), STEP_THREADS * items))
-    if is_split:
-        parts = power_below(min(device.profile.cores / count, steps / 4, MAX_PARTS))
-        constants["PARTS"] = max(parts, 2)
-    sorting = _sorted(task, device, point, workgroup, layout, constants)
-    return merged(task, device, _after_filter(task, layout, sorting) if is_split else Plan([sorting]))
+        layout = replace(layout, steps=ceil_div(task.rows.positions(layout.vector), STEP_THREADS * layout.items))
+    return _sorted(task, device, workgroup, layout, constants)
 
 
-def plan_split(task: Task, device: Capabilities, point: Point) -> Plan:
-    return plan(task, device, point, is_split=True)
+def plan(task: Task, device: Capabilities, point: Point) -> Plan:
+    rows, chunks = task.rows.nominal, choose_chunks(task, device, point)
+    length, count = ceil_div(rows.length, chunks), rows.count * chunks
+    workgroup = workgroup_for(task, device, point, length, count)
+    if length > MAX_CHUNK or not _selects(task, workgroup, length):
+        return plan_whole(task, device, point)
+    layout = reading(task, workgroup, chunks)
+    constants = sample(
+        workgroup, task.nominal_k, layout.chunk_length, sigmas_for(count, device.profile), workgroup.room
+    )
+    return merged(task, device, Plan([selecting(task, device, workgroup, layout, chunks, constants)]))

@@ -86,13 +86,17 @@ def test_topk(data, shaped, dtype, largest, is_sorted, options):
 
 
 @settings(max_examples=12)
-@given(st.data(), st.sampled_from(NUMBERS), st.booleans(), st.sampled_from([1, 256]))
-def test_sorting_recovers_from_a_misleading_sample(data, dtype, largest, draws):
-    """With one draw, even the best splitter tends to let too much through. With 256, the worst lets too little."""
+@given(st.data(), st.sampled_from(NUMBERS), st.booleans())
+def test_sorting_recovers_from_a_misleading_sample(data, dtype, largest):
+    """With one draw, even the best splitter tends to let too much through. With many, the worst lets too little."""
+    # No workgroup holds 5,000 results, so each share must then find where its own begin too.
+    route, k, many = data.draw(
+        st.sampled_from([("sort", 240, 256), ("sort_split", 240, 256), ("sort_split", 5000, 32)])
+    )
+    draws = data.draw(st.sampled_from([1, many]))
     sample = {"DRAWS": draws, "THRESHOLD": data.draw(st.integers(1, 31)), "CAPACITY": 288}
-    inputs, attrs = {"x": data.draw(tensors((3, 20_001), dtype))}, {"k": 240, "largest": largest}
-    route = data.draw(st.sampled_from(["sort", "sort_split"]))
-    with patch.object(library().find("TopK").module("sort"), "_sample", return_value=sample) as sampled:
+    inputs, attrs = {"x": data.draw(tensors((3, 20_001), dtype))}, {"k": k, "largest": largest}
+    with patch.object(library().find("TopK").module("sort"), "sample", return_value=sample) as sampled:
         assert route in run_routes("TopK", inputs, attrs, space={"ROUTE": [route]})
     assert sampled.called
 
