@@ -35,8 +35,7 @@ fn bin_of(entry: Entry) -> u32 {
     }
     let width = keys.x * scale.x + (low.y - high.y) * scale.y;
     let height = keys.y * scale.x + (low.y - within.y) * scale.y;
-    let shift = firstLeadingBit((width / (BINS_PER_INTERVAL / 2u)) | 1u);
-    return (first + SPLITTERS_PER_INTERVAL) * (BINS / GROUPS) - 1u - (height >> shift);
+    return (first + SPLITTERS_PER_INTERVAL) * (BINS / GROUPS) - 1u - height / (width / BINS_PER_INTERVAL + 1u);
 }
 
 // An element's entry, with its bin in the bits above its offset.
