@@ -37,11 +37,18 @@ class Search:
         ]
         return Plan(dispatches, dict.fromkeys(to_scratch.values(), self.rows.scratch(first.chunks)))
 
-    def _dispatch(self, layout: Layout, device: Capabilities, aliases: dict[str, str]) -> Dispatch:
-        constants = layout.constants(self.dtype, self.smallest)
+    def atomic(self, device: Capabilities, point: Point) -> Plan:
+        """For contiguous rows that fit one binding, without values."""
+        layout = best_layouts.atomic(self.rows, device, point)
+        return Plan([self._dispatch(layout, device, {"indices": self.indices}, contends=True)])
+
+    def _dispatch(
+        self, layout: Layout, device: Capabilities, aliases: dict[str, str], contends: bool = False
+    ) -> Dispatch:
+        constants = layout.constants(self.dtype, self.smallest) | {"CONTENDS": contends}
         constants |= {"LAST_WINS": self.last_wins, "HAS_VALUES": self.with_values, "HAS_ORIGINS": "origins" in aliases}
         outputs = ["indices", "values"] if self.with_values else ["indices"]
-        reach = dict.fromkeys(outputs, layout.reach(layout.chunks, 1))
+        reach = {} if contends else dict.fromkeys(outputs, layout.reach(layout.chunks, 1))
         x = TensorType((layout.rows.size,), f"uint{8 * layout.rows.itemsize}")
         return with_halves(layout.dispatch("common/best.wgsl", constants, reach, aliases=aliases), {"x": x}, device)
 

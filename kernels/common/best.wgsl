@@ -7,15 +7,21 @@
 //   LAST_WINS    whether the last of equal elements wins, or the first: ArgMax's select_last_index
 //   HAS_VALUES   whether the winning elements go to `values`, beside their `indices`
 //   HAS_ORIGINS  whether this is that second dispatch. Its x holds one element of KEY_BITS in each word
+//   CONTENDS     whether the chunks' winners meet in contest.wgsl instead of a second dispatch
 
 # from "buffers.wgsl" import input, output with context
 # from "reduce.wgsl" import row_reduction with context
 # include "keys.wgsl"
 # include "rows.wgsl"
 # include "workgroup.wgsl"
-{{ output("indices", binding=1) }}
 {{ row_reduction("row_max_key", "u32", "max") }}
 {{ row_reduction("row_max_priority", "u32", "max") }}
+
+# if CONTENDS
+#   include "contest.wgsl"
+# else
+{{ output("indices", binding=1) }}
+# endif
 
 # if HAS_VALUES
 {{ output("values", binding=2) }}
@@ -161,12 +167,16 @@ fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
             }
             // Padding wins only where the whole chunk ranks last, and then the nearest end of the row is the answer.
             let index = min(max(place, slice.head) - slice.head, sizes.length - 1u);
+# if CONTENDS
+            contend(slice.outer, index);
+# else
             let element = (slice.outer * sizes.length + index) * inner() + slice.column + row;
             let result = partial_index(slice, cell.chunk) + row;
             // `index` counts from the row's start, not the chunk's, so the second dispatch stores origins unchanged.
             // There `index` is only the number of the winning chunk.
             store_indices(result, select(index, load_origins(element), HAS_ORIGINS));
             store_values(result, load_x(element));
+# endif
         }
     }
 }

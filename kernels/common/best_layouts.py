@@ -26,6 +26,9 @@ MAX_VECTORS_FOR_512 = 4096
 MANY_WORKGROUPS = 4
 # From this many elements for each thread that the GPU holds, memory sets the pace, and strided loads are 16 bytes wide.
 STREAMING = 32
+# Each doubling of the chunks that contend for a row adds about one exchange to the longest chain of them.
+# So they are at most so many, of at least so many elements, and have so many threads.
+MAX_CONTENDERS, LEAST_CONTENDER_LENGTH, CONTENDER_THREADS = 8, 10000, 512
 
 
 def imbalance(rows: Rows, profile: Profile) -> float:
@@ -112,6 +115,16 @@ def split(rows: Rows, device: Capabilities, point: Point) -> Layout:
     items = _most_items(nominal, vector, threads)
     return Layout.over(
         rows, threads=threads, vector=vector, columns=columns, threads_per_row=threads, items=items, chunks=chunks
+    )
+
+
+def atomic(rows: Rows, device: Capabilities, point: Point) -> Layout:
+    nominal = rows.nominal
+    vector, threads = _vector(nominal, device.profile), workgroup_size(point, device, CONTENDER_THREADS)
+    chunks = nominal.choose_chunks(point, device, clamp(nominal.length // LEAST_CONTENDER_LENGTH, 2, MAX_CONTENDERS))
+    items = _most_items(nominal, vector, threads)
+    return Layout.over(
+        rows, threads=threads, vector=vector, columns=1, threads_per_row=threads, items=items, chunks=chunks
     )
 
 

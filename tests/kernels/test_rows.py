@@ -1,6 +1,7 @@
 """Softmax and ArgMax as general shaders, at the limits of bindings, and on a device that flushes subnormals."""
 
 import json
+from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from wgslbench.gpu.device import open_device
-from wgslbench.gpu.executor import execute
+from wgslbench.gpu.executor import Runnable, allocate, as_tensor, execute
 from wgslbench.kernel import FLOATS, NUMBERS, Capabilities, TensorType
 from wgslbench.kernel.points import default_program, plan_points
 from wgslbench.spec.listing import list_cases
@@ -81,3 +82,20 @@ def test_subnormal_outputs_survive_a_flushing_pack(shape, without):
     code = step.shader.code.replace("unpack2x16float", "flushing_unpack").replace("pack2x16float", "flushing_pack")
     step = replace(step, shader=replace(step.shader, code=code + flushing))
     assert fault(kernel, problem, replace(program, steps=(step,)), x, device) is None
+
+
+@pytest.mark.parametrize("last", [0, 1])
+def test_atomic_argmax_is_right_whatever_its_output_held(last):
+    kernel, device = library().find("ArgMax"), open_device()
+    x = np.random.default_rng(0).integers(0, 3, (64, 5001)).astype("int8")
+    problem = problem_of(kernel, {"x": x}, {"axis": 1, "keepdims": 0, "select_last_index": last})
+    values = {"ROUTE": "atomic", "WORKGROUP_SIZE": 64, "CHUNKS": 8}
+    points = plan_points(kernel, problem, device.info.capabilities, {name: [value] for name, value in values.items()})
+    (point,) = (point for point in points if point.values == values)
+    with ExitStack() as owner:
+        buffers = allocate(device, problem.inputs | problem.outputs, owner)
+        device.write(buffers["x"], [x])
+        device.write(buffers["y"], [np.linspace(0, 6000, len(x)).astype("uint32")])
+        Runnable(device, point.program, buffers).submit()
+        y = as_tensor(device.read_all(buffers["y"], problem.outputs["y"].nbytes), problem.outputs["y"])
+    assert y.tolist() == kernel.reference(problem, {"x": x})["y"].tolist()
