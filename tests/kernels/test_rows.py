@@ -99,3 +99,12 @@ def test_atomic_argmax_is_right_whatever_its_output_held(last):
         Runnable(device, point.program, buffers).submit()
         y = as_tensor(device.read_all(buffers["y"], problem.outputs["y"].nbytes), problem.outputs["y"])
     assert y.tolist() == kernel.reference(problem, {"x": x})["y"].tolist()
+
+
+def test_a_last_chunk_of_padding_loads_inside_its_window():
+    """The first row ends with its fourth chunk, but the second needs a fifth. Each chunk has its own window."""
+    x = np.random.default_rng(0).integers(-128, 128, (2, 2**17 - 1), "int8")
+    x[:, -1] = 127
+    space = {"ROUTE": ["split"], "CHUNKS": [5], "WORKGROUP_SIZE": [512]}
+    programs = run_routes("ArgMax", {"x": x}, {"axis": 1, "select_last_index": 1}, space=space, max_binding_bytes=2**16)
+    assert any(binding.offset == 2**17 - 256 for step in programs["split"].steps for binding in step.bindings)
