@@ -3,7 +3,7 @@
 from wgslbench.kernel import Capabilities, Point, Profile, ceil_div, padded
 
 from ..common.rows import MAX_UNSHARED_LENGTH, Layout, Rows
-from ..common.sizes import WARP, choose_count, clamp, power_above, power_below, workgroup_size
+from ..common.sizes import VECTOR_BYTES, WARP, choose_count, clamp, power_above, power_below, workgroup_size
 
 # The elements that each of 1,024 threads has registers for.
 MAX_ELEMENTS = 36
@@ -21,8 +21,14 @@ LEAST_BYTES_PER_THREAD = 9
 LONG_ROW_BYTES = 320
 # Fewer elements take less time than it does to start their workgroup.
 LEAST_WORKGROUP_ELEMENTS = 768
-# A ragged float16 row shares a word with each neighbour. Up to these lengths, in a large tensor and in a small one,
-# those atomics cost more than storing float16 one by one.
+# In a large tensor, ragged rows up to this long take the widest vectors. Longer ones waste few sectors without them.
+MAX_WIDE_RAGGED_LENGTH = 256
+# A thread takes about so many of those vectors, of float16 and of float32.
+WIDE_RAGGED_ITEMS = {2: 4, 4: 3}
+# A workgroup grows up to this size so that its ragged rows fill whole vectors.
+MAX_JOINING_THREADS = 256
+# Ragged float16 rows that are not joined share a word with each neighbour. Up to these lengths, in a large tensor and
+# in a small one, those atomics cost more than storing float16 one by one.
 MAX_HALVES_LENGTH, MAX_HALVES_LENGTH_IF_SMALL = 128, 1024
 # Elements for each thread that the GPU holds. Up to the first, latency sets the pace, and above the second, memory.
 SMALL, LARGE = 4, 16
@@ -43,8 +49,26 @@ MAX_PARTIALS_PER_THREAD, MAX_PARTIALS_PER_CORE = 4, 32
 
 
 def can_store_halves(rows: Rows, device: Capabilities) -> bool:
-    """Whether a lone float16 takes no atomics."""
-    return rows.itemsize == 2 and device.shader_f16 and padded(2 * rows.nominal.size) <= device.max_binding_bytes
+    """Whether a lone float16 takes no atomics. WGSL does not promise that `f16` keeps NaN and subnormals."""
+    is_exact = device.shader_f16 and device.profile.is_measured and device.profile.f16_keeps_nan_and_subnormals
+    return rows.itemsize == 2 and is_exact and padded(2 * rows.nominal.size) <= device.max_binding_bytes
+
+
+def has_one_length(rows: Rows) -> bool:
+    """Under one shader."""
+    own = rows.unrounded or rows
+    return own.least_length == own.nominal.length
+
+
+def _can_join(rows: Rows, vector: int) -> bool:
+    """Over a bucket of lengths, too many of a thread's vectors might end its row for joining to pay."""
+    return rows.is_ragged(vector) and has_one_length(rows) and rows.nominal.length >= vector
+
+
+def joins_rows(layout: Layout) -> bool:
+    """Whether joined.wgsl stores its ragged rows."""
+    fills_vectors = layout.depth * layout.rows.aligned_vector() % layout.vector == 0
+    return bool(_can_join(layout.rows, layout.vector) and fills_vectors and not layout.loops)
 
 
 def imbalance(rows: Rows, profile: Profile) -> float:
@@ -72,7 +96,8 @@ def _vector(rows: Rows, device: Capabilities) -> int:
         return rows.aligned_vector(2 if load > LARGE and rows.length > MAX_UNSHARED_LENGTH else word)
     # WGSL cannot store part of a vector, but it can set part of a word.
     is_short = rows.length <= (MAX_HALVES_LENGTH if load > SMALL else MAX_HALVES_LENGTH_IF_SMALL)
-    return max(rows.aligned_vector(), 1 if is_short and can_store_halves(rows, device) else word)
+    takes_halves = is_short and not has_one_length(rows) and can_store_halves(rows, device)
+    return max(rows.aligned_vector(), 1 if takes_halves else word)
 
 
 def _tile_width(rows: Rows, profile: Profile) -> int:
@@ -88,7 +113,26 @@ def _tile_width(rows: Rows, profile: Profile) -> int:
 
 
 def whole(rows: Rows, device: Capabilities, point: Point) -> Layout:
-    return (_whole_contiguous if rows.is_contiguous else _whole_strided)(rows, device, point)
+    if not rows.is_contiguous:
+        return _whole_strided(rows, device, point)
+    return _wide_ragged(rows, device, point) or _whole_contiguous(rows, device, point)
+
+
+def _wide_ragged(rows: Rows, device: Capabilities, point: Point) -> Layout | None:
+    """Narrow stores of short rows fill few sectors whole, which holds a large tensor up."""
+    nominal, profile, vector = rows.nominal, device.profile, VECTOR_BYTES // rows.itemsize
+    # Pairs of elements do well enough, but for float32 rows of a cache line or less.
+    is_tiny = rows.itemsize == 4 and 4 * nominal.length <= profile.cache_line_bytes
+    is_narrow = rows.aligned_vector() <= (2 if is_tiny else 1)
+    is_large = nominal.size > 2 * SMALL * profile.threads_to_fill
+    if not (is_narrow and is_large and nominal.length <= MAX_WIDE_RAGGED_LENGTH and _can_join(rows, vector)):
+        return None
+    items = max(choose_count(point, "ELEMENTS", WIDE_RAGGED_ITEMS[rows.itemsize] * vector, MAX_ELEMENTS) // vector, 1)
+    # Two threads store a sector at once. float32 is bound by its stores, and gains up to a cache line at once.
+    coalescing = 2 if rows.itemsize == 2 else clamp(nominal.threads_per_row(vector, 2), 2, 8)
+    per_row = max(nominal.threads_per_row(vector, items), coalescing)
+    layout = _held(rows, workgroup_size(point, device, max(128, per_row * vector)), vector, 1, per_row)
+    return layout if joins_rows(layout) else None
 
 
 def _whole_contiguous(rows: Rows, device: Capabilities, point: Point) -> Layout:
@@ -98,7 +142,9 @@ def _whole_contiguous(rows: Rows, device: Capabilities, point: Point) -> Layout:
         most = 2 * USUAL_ELEMENTS
     else:
         most = LEAST_ELEMENTS if nominal.length in THIN_LENGTHS else USUAL_ELEMENTS
-    default = clamp(power_below(nominal.size / profile.threads_to_fill), LEAST_ELEMENTS, most)
+    # Masking its ends makes a ragged row dearer for each of its threads.
+    load = nominal.size / profile.threads_to_fill * (2 if _can_join(rows, vector) else 1)
+    default = clamp(power_below(load), LEAST_ELEMENTS, most)
     items = max(choose_count(point, "ELEMENTS", default, MAX_ELEMENTS) // vector, 1)
     coalescing = 16 if row_bytes > LONG_ROW_BYTES or vector == 1 else 8
     coalescing = min(coalescing, power_below(row_bytes / LEAST_BYTES_PER_THREAD))
@@ -108,6 +154,8 @@ def _whole_contiguous(rows: Rows, device: Capabilities, point: Point) -> Layout:
         # Several small workgroups on a core overlap their loads and stores: take the least that hold their rows.
         most_threads = clamp(power_above(nominal.positions(vector) / _most_items(vector)), 256, 512)
     least_threads = 128 if 128 * nominal.length >= LEAST_WORKGROUP_ELEMENTS * per_row else 256
+    if _can_join(rows, vector) and vector * per_row <= MAX_JOINING_THREADS:
+        least_threads = max(least_threads, vector * per_row)
     return _held(rows, workgroup_size(point, device, clamp(per_row, least_threads, most_threads)), vector, 1, per_row)
 
 
@@ -127,11 +175,16 @@ def _most_items(vector: int) -> int:
     return min(MAX_ELEMENTS // vector, MAX_ITEMS)
 
 
+def held_items(needed: int, vector: int) -> int:
+    """All if the registers hold them, and otherwise so many that there is room for a loop."""
+    return needed if needed <= _most_items(vector) else power_below(_most_items(vector))
+
+
 def _held(rows: Rows, threads: int, vector: int, columns: int, per_row: int) -> Layout:
     """In one step if the registers hold the row, and otherwise in steps that leave room for the loop."""
     items = ceil_div(rows.nominal.positions(vector), min(per_row, power_below(threads / columns)))
-    if items > (_most_items(vector) if threads > 512 or rows.is_contiguous else MAX_ELEMENTS):
-        items = power_below(_most_items(vector))
+    if threads > 512 or rows.is_contiguous or items > MAX_ELEMENTS:
+        items = held_items(items, vector)
     return Layout.over(rows, threads=threads, vector=vector, columns=columns, threads_per_row=per_row, items=items)
 
 

@@ -1,3 +1,5 @@
+from typing import Any
+
 from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, Problem, Route, ceil_div
 
 from ..common.halves import with_halves
@@ -12,11 +14,14 @@ HOPELESS = 6
 MAX_SHORT_LENGTH = 512
 
 
-def _dispatch(problem: Problem, device: Capabilities, layout: Layout, entry_point: str) -> Dispatch:
+def _dispatch(problem: Problem, device: Capabilities, layout: Layout, entry_point: str, **more: Any) -> Dispatch:
     x = problem.inputs["x"]
     constants = layout.constants(x.dtype) | {
         "STORES_HALVES": layout.vector == 1 and layouts.can_store_halves(layout.rows, device),
         "PARTIALS_AT_ONCE": min(ceil_div(layout.most_chunks, layout.threads_per_row), layouts.MAX_PARTIALS_PER_THREAD),
+        "INTERLEAVED": 1,
+        "JOINS_ROWS": False,
+        **more,
     }
     reach = {"y": layout.reach()}
     dispatch = layout.dispatch("softmax.wgsl", constants, reach, entry_point=entry_point, label=entry_point)
@@ -24,7 +29,8 @@ def _dispatch(problem: Problem, device: Capabilities, layout: Layout, entry_poin
 
 
 def plan_whole(problem: Problem, device: Capabilities, point: Point) -> Plan:
-    return Plan([_dispatch(problem, device, layouts.whole(Rows.of(problem), device, point), "whole")])
+    layout = layouts.whole(Rows.of(problem), device, point)
+    return Plan([_dispatch(problem, device, layout, "whole", JOINS_ROWS=layouts.joins_rows(layout))])
 
 
 def plan_split(problem: Problem, device: Capabilities, point: Point) -> Plan:

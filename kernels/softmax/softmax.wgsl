@@ -5,14 +5,11 @@
 // `normalise` merges them and writes y. The arithmetic is in statistics.wgsl.
 // Needs what the includes need, and PARTIALS_AT_ONCE: how many partials of a row a thread merges without a loop.
 
-# from "common/reduce.wgsl" import row_reduction with context
-# include "common/keys.wgsl"
-# include "common/rows.wgsl"
-# include "common/workgroup.wgsl"
-# include "statistics.wgsl"
+# include "scan.wgsl"
 # include "store.wgsl"
-{{ row_reduction("row_max", "u32", "max") }}
-{{ row_reduction("row_sum", "f32", "add") }}
+# if JOINS_ROWS
+#   include "joined.wgsl"
+# endif
 
 struct Partial {
     @align(8) peak: u32,
@@ -20,34 +17,6 @@ struct Partial {
 }
 
 @group(0) @binding(2) var<storage, read_write> partials: array<Partial>;
-
-// Where the thread's last step begins.
-fn last_step(slice: Slice) -> u32 {
-    return slice.first + select(0u, sizes.steps - 1u, LOOPS) * STEP;
-}
-
-struct Scanned {
-    statistics: Statistics,  // of the workgroup's chunk of each row
-    weights: Weights,  // of the thread's last step
-}
-
-// Threads past the tensor must call it too, since the reductions may hold barriers.
-fn scan(slice: Slice, thread: u32, lanes: u32) -> Scanned {
-    var earlier = Statistics();
-    for (var first = slice.first; LOOPS && first < last_step(slice); first += STEP) {
-        let items = load_items(slice, first);
-        let peaks = peaks_of(items, earlier.peaks);
-        earlier = Statistics(peaks, added(sums_from(peaks, earlier), sums_of(weights_of(items, peaks))));
-    }
-    let items = load_items(slice, last_step(slice));
-    let peaks = row_max(peaks_of(items, earlier.peaks), thread, lanes);
-    let weights = weights_of(items, peaks);
-    var sums = sums_of(weights);
-    if LOOPS {
-        sums = added(sums, sums_from(peaks, earlier));
-    }
-    return Scanned(Statistics(peaks, row_sum(sums, thread, lanes)), weights);
-}
 
 // Backwards, to begin with what is likeliest still in the cache.
 fn store_earlier_steps(slice: Slice, rows: Statistics) {
@@ -60,7 +29,7 @@ fn store_earlier_steps(slice: Slice, rows: Statistics) {
 // Past the last chunk, its peak again, with no weight. The loads are not in a branch, so that several can be in flight.
 fn load_partials(slice: Slice, chunk: u32) -> Statistics {
     var statistics = Statistics();
-    @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
+    @unroll for (var row = 0u; row < ROWS; row++) {
         let loaded = partials[partial_index(slice, min(chunk, sizes.chunks - 1u)) + row];
         statistics.peaks[row] = loaded.peak;
         statistics.sums[row] = select(0.0, loaded.sum, chunk < sizes.chunks);
@@ -78,8 +47,7 @@ fn merge_partials(slice: Slice, thread: u32, lanes: u32) -> Statistics {
     for (var start = PARTIALS_AT_ONCE * THREADS_PER_ROW; start < sizes.chunks; start += THREADS_PER_ROW) {
         own = merged(own, load_partials(slice, start + slice.turn));
     }
-    let peaks = row_max(own.peaks, thread, lanes);
-    return Statistics(peaks, row_sum(sums_from(peaks, own), thread, lanes));
+    return row_statistics(own, thread, lanes);
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
@@ -89,10 +57,14 @@ fn whole(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
     }
     let slice = slice_of(cell_of(group.id), thread);
     let scanned = scan(slice, thread, lanes_of(group));
+# if JOINS_ROWS
+    store_joined(slice, scanned.weights, scanned.statistics, thread);
+# else
     if slice.exists {
         store_items(slice, last_step(slice), scanned.weights, scanned.statistics);
         store_earlier_steps(slice, scanned.statistics);
     }
+# endif
 }
 
 @compute @workgroup_size(WORKGROUP_SIZE)
@@ -104,7 +76,7 @@ fn summarise(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
     let slice = slice_of(cell, thread);
     let chunk = scan(slice, thread, lanes_of(group)).statistics;
     if slice.exists && slice.turn == 0u {
-        @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
+        @unroll for (var row = 0u; row < ROWS; row++) {
             partials[partial_index(slice, cell.chunk) + row] = Partial(chunk.peaks[row], chunk.sums[row]);
         }
     }

@@ -1,13 +1,16 @@
 // For each of a thread's rows, what softmax must know of some of its elements: their peak, and the sum of their
 // weights, exp(x - peak). Peaks are rough keys, so that a NaN cannot get lost. Key 0 is -inf, so all zeros stands for
-// no elements. Element `part` of a vector belongs to row `part % ROWS_PER_THREAD`, which is 0 on contiguous rows.
-// Needs rows.wgsl and keys.wgsl.
+// no elements. Element `part` of a vector belongs to row `part % ROWS`.
+// Needs rows.wgsl, keys.wgsl, and INTERLEAVED, which is 1 unless rows are laid out as in interleaved.wgsl.
 
 const IS_HALF = ELEMENT_BITS == 16u;
+// The rows that a vector's elements belong to. On contiguous rows that is one.
+const ROWS = select(ROWS_PER_THREAD, VECTOR, INTERLEAVED > 1u);
 
-alias Peaks = array<u32, ROWS_PER_THREAD>;
-alias Sums = array<f32, ROWS_PER_THREAD>;
-alias Weights = array<array<f32, VECTOR>, ITEMS>;
+alias Peaks = array<u32, ROWS>;
+alias Sums = array<f32, ROWS>;
+alias VectorWeights = array<f32, VECTOR>;
+alias Weights = array<VectorWeights, ITEMS>;
 
 struct Statistics {
     peaks: Peaks,
@@ -40,11 +43,11 @@ fn peaks_of(items: Items, earlier: Peaks) -> Peaks {
     // Adding it carries the negative NaNs past 0xffffffff, so that `min` finds them first.
     const WRAP = NANS << SPARE_BITS;
     var peaks = earlier;
-    @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
+    @unroll for (var row = 0u; row < ROWS; row++) {
         var highest = i32(-0x80000000);  // the greatest positive element, if there is one
         var lowest = 0xffffffffu;  // a negative NaN, which wraps round, or among negative elements the greatest
         @unroll for (var item = 0u; item < ITEMS; item++) {
-            @unroll for (var part = row; part < VECTOR; part += ROWS_PER_THREAD) {
+            @unroll for (var part = row; part < VECTOR; part += ROWS) {
                 let top = top_element(items[item], part, ELEMENT_BITS);
                 highest = max(highest, bitcast<i32>(top));
                 lowest = min(lowest, top + WRAP);
@@ -55,12 +58,18 @@ fn peaks_of(items: Items, earlier: Peaks) -> Peaks {
     return peaks;
 }
 
+fn weights_in(vector: vec4<u32>, peaks: Peaks) -> VectorWeights {
+    var weights = VectorWeights();
+    @unroll for (var part = 0u; part < VECTOR; part++) {
+        weights[part] = weight(value_at(vector, part), peaks[part % ROWS]);
+    }
+    return weights;
+}
+
 fn weights_of(items: Items, peaks: Peaks) -> Weights {
     var weights = Weights();
     @unroll for (var item = 0u; item < ITEMS; item++) {
-        @unroll for (var part = 0u; part < VECTOR; part++) {
-            weights[item][part] = weight(value_at(items[item], part), peaks[part % ROWS_PER_THREAD]);
-        }
+        weights[item] = weights_in(items[item], peaks);
     }
     return weights;
 }
@@ -69,7 +78,7 @@ fn sums_of(weights: Weights) -> Sums {
     var sums = Sums();
     @unroll for (var item = 0u; item < ITEMS; item++) {
         @unroll for (var part = 0u; part < VECTOR; part++) {
-            sums[part % ROWS_PER_THREAD] += weights[item][part];
+            sums[part % ROWS] += weights[item][part];
         }
     }
     return sums;
@@ -78,7 +87,7 @@ fn sums_of(weights: Weights) -> Sums {
 // The sums of the same elements, measured from peaks that are no lower.
 fn sums_from(peaks: Peaks, statistics: Statistics) -> Sums {
     var sums = statistics.sums;
-    @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
+    @unroll for (var row = 0u; row < ROWS; row++) {
         sums[row] *= weight(value_of_peak(statistics.peaks[row]), peaks[row]);
     }
     return sums;
@@ -86,7 +95,7 @@ fn sums_from(peaks: Peaks, statistics: Statistics) -> Sums {
 
 fn added(a: Sums, b: Sums) -> Sums {
     var sums = a;
-    @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
+    @unroll for (var row = 0u; row < ROWS; row++) {
         sums[row] += b[row];
     }
     return sums;
@@ -94,7 +103,7 @@ fn added(a: Sums, b: Sums) -> Sums {
 
 fn merged(a: Statistics, b: Statistics) -> Statistics {
     var peaks = a.peaks;
-    @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
+    @unroll for (var row = 0u; row < ROWS; row++) {
         peaks[row] = max(peaks[row], b.peaks[row]);
     }
     return Statistics(peaks, added(sums_from(peaks, a), sums_from(peaks, b)));

@@ -103,7 +103,7 @@ WIDE = np.random.default_rng(0).standard_normal(262144)
             {"x": WIDE.astype("f4")},
             {},
             "softmax/store.wgsl",
-            "position), packed(results));",
+            "position), results_of(weights, scaling));",
             "position), vec4(0u));",
         ),
         (
@@ -111,7 +111,7 @@ WIDE = np.random.default_rng(0).standard_normal(262144)
             {"x": WIDE.astype("f2")},
             {},
             "softmax/store.wgsl",
-            "position), packed(results));",
+            "position), results_of(weights, scaling));",
             "position), vec4(0u));",
         ),
         ("TopK", {"x": ONES[:8]}, {"k": 2}, "topk/entry.wgsl", "later.x > earlier.x", "later.x >= earlier.x"),

@@ -1,6 +1,8 @@
 """Softmax and ArgMax as general shaders, at the limits of bindings, and on a device that flushes subnormals."""
 
 import json
+import re
+import shutil
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -10,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from wgslbench.gpu.device import open_device
 from wgslbench.gpu.executor import Runnable, allocate, as_tensor, execute
-from wgslbench.kernel import FLOATS, NUMBERS, Capabilities, TensorType
+from wgslbench.kernel import FLOATS, NUMBERS, Capabilities, Profile, TensorType
+from wgslbench.kernel.plugin import Library
 from wgslbench.kernel.points import default_program, plan_points
 from wgslbench.spec.listing import list_cases
 
@@ -82,6 +85,36 @@ def test_subnormal_outputs_survive_a_flushing_pack(shape, without):
     code = step.shader.code.replace("unpack2x16float", "flushing_unpack").replace("pack2x16float", "flushing_pack")
     step = replace(step, shader=replace(step.shader, code=code + flushing))
     assert fault(kernel, problem, replace(program, steps=(step,)), x, device) is None
+
+
+@pytest.mark.parametrize(("adapter", "is_used"), [("NVIDIA H100", True), ("Another GPU", False)])
+def test_f16_stores_are_only_for_adapters_known_to_keep_nan_and_subnormals(adapter, is_used):
+    kernel, device = library().find("Softmax"), open_device()
+    x = np.random.default_rng(0).uniform(-17, 0, (3, 40, 5)).astype("float16")
+    x[1, 7, 2] = np.nan
+    problem = problem_of(kernel, {"x": x}, {"axis": 1})
+    program = default_program(kernel, problem, replace(device.info.capabilities, profile=Profile(adapter=adapter)))
+    assert ("enable f16" in program.steps[0].shader.code) == is_used
+    assert fault(kernel, problem, program, x, device) is None
+
+
+@pytest.fixture(scope="module")
+def softmax_on_a_tiny_gpu(tmp_path_factory):
+    """To its profile, any tensor is large."""
+    workspace = tmp_path_factory.mktemp("tiny")
+    profile = shutil.copytree(library().workspace / "kernels", workspace / "kernels") / "profiles/default/device.toml"
+    profile.write_text(re.sub(r"threads_to_fill = \d+", "threads_to_fill = 1", profile.read_text()))
+    return Library(workspace).find("Softmax")
+
+
+@settings(max_examples=10)
+@given(st.data(), st.sampled_from(FLOATS), st.integers(8, 255), st.integers(2, 70))
+def test_ragged_rows_that_share_wide_vectors_keep_apart(softmax_on_a_tiny_gpu, data, dtype, length, count):
+    kernel, device, x = softmax_on_a_tiny_gpu, open_device(), data.draw(tensors((count, length | 1), dtype))
+    problem = problem_of(kernel, {"x": x}, {"axis": 1})
+    program = default_program(kernel, problem, device.info.capabilities)
+    assert "store_joined" in program.steps[0].shader.code
+    assert fault(kernel, problem, program, x, device) is None
 
 
 @pytest.mark.parametrize("last", [0, 1])
