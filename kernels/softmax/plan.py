@@ -4,7 +4,7 @@ from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, Problem, Route
 
 from ..common.halves import with_halves
 from ..common.rows import Layout, Rows
-from . import layouts
+from . import interleaved, layouts
 
 TUNABLES = {"WORKGROUP_SIZE": (64, 128, 256), "ELEMENTS": (), "CHUNKS": ()}
 
@@ -33,6 +33,11 @@ def plan_whole(problem: Problem, device: Capabilities, point: Point) -> Plan:
     return Plan([_dispatch(problem, device, layout, "whole", JOINS_ROWS=layouts.joins_rows(layout))])
 
 
+def plan_interleaved(problem: Problem, device: Capabilities, point: Point) -> Plan:
+    rows = Rows.of(problem)
+    return Plan([_dispatch(problem, device, interleaved.layout(rows, device, point), "whole", INTERLEAVED=rows.inner)])
+
+
 def plan_split(problem: Problem, device: Capabilities, point: Point) -> Plan:
     layout = layouts.split(Rows.of(problem), device, point)
     dispatches = [_dispatch(problem, device, layout, entry_point) for entry_point in ("summarise", "normalise")]
@@ -48,6 +53,13 @@ def _prefers_whole(problem: Problem, device: Capabilities) -> bool:
 
 
 ROUTES = [
+    Route(
+        "interleaved",
+        plan_interleaved,
+        eligible=lambda problem, device: interleaved.is_possible(Rows.of(problem)),
+        preferred=lambda problem, device: interleaved.suits(Rows.of(problem), device.profile),
+        promising=lambda problem, device: interleaved.fills(Rows.of(problem), device.profile),
+    ),
     Route(
         "whole",
         plan_whole,

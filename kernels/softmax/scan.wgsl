@@ -7,8 +7,12 @@
 # include "common/rows.wgsl"
 # include "common/workgroup.wgsl"
 # include "statistics.wgsl"
+# if INTERLEAVED > 1
+#   include "interleaved.wgsl"
+# else
 {{ row_reduction("row_max", "u32", "max") }}
 {{ row_reduction("row_sum", "f32", "add") }}
+# endif
 
 // Where the thread's last step begins.
 fn last_step(slice: Slice) -> u32 {
