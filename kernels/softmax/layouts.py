@@ -46,6 +46,8 @@ MAX_SPLIT_COLUMNS = 128
 NARROW_SPLIT_COLUMNS = 16
 # Every workgroup merges all the partials of its rows, so they stay few: for each thread, and for each core.
 MAX_PARTIALS_PER_THREAD, MAX_PARTIALS_PER_CORE = 4, 32
+# Replicated rows take so many threads. Fewer would leave the core idle, and more have slower barriers.
+REPLICATED_THREADS = 512
 
 
 def can_store_halves(rows: Rows, device: Capabilities) -> bool:
@@ -186,6 +188,13 @@ def _held(rows: Rows, threads: int, vector: int, columns: int, per_row: int) -> 
     if threads > 512 or rows.is_contiguous or items > MAX_ELEMENTS:
         items = held_items(items, vector)
     return Layout.over(rows, threads=threads, vector=vector, columns=columns, threads_per_row=per_row, items=items)
+
+
+def replicated(rows: Rows, device: Capabilities, point: Point) -> Layout:
+    """Of one share's workgroup, which takes the whole row."""
+    vector, threads = _vector(rows.nominal, device), workgroup_size(point, device, REPLICATED_THREADS)
+    items = clamp(choose_count(point, "ELEMENTS", 2 * USUAL_ELEMENTS, MAX_ELEMENTS) // vector, 1, MAX_ITEMS)
+    return Layout.over(rows, threads=threads, vector=vector, columns=1, threads_per_row=threads, items=items)
 
 
 def _split_columns(rows: Rows, vector: int, profile: Profile) -> int:

@@ -1,9 +1,11 @@
+from dataclasses import replace
 from typing import Any
 
-from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, Problem, Route, ceil_div
+from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, Problem, Route, Unsupported, ceil_div
 
 from ..common.halves import with_halves
 from ..common.rows import Layout, Rows
+from ..common.sizes import workgroup_size
 from . import interleaved, layouts
 
 TUNABLES = {"WORKGROUP_SIZE": (64, 128, 256), "ELEMENTS": (), "CHUNKS": ()}
@@ -12,6 +14,10 @@ TUNABLES = {"WORKGROUP_SIZE": (64, 128, 256), "ELEMENTS": (), "CHUNKS": ()}
 HOPELESS = 6
 # nor splitting them where they are no longer than this.
 MAX_SHORT_LENGTH = 512
+# Replicating shorter rows saves less than it costs to load a share again, and so does having fewer shares.
+LEAST_REPLICATED_LENGTH, LEAST_SHARES = 6000, 3
+# It unrolls a thread's loads.
+MAX_UNROLLED_LOADS = 128
 
 
 def _dispatch(problem: Problem, device: Capabilities, layout: Layout, entry_point: str, **more: Any) -> Dispatch:
@@ -38,6 +44,20 @@ def plan_interleaved(problem: Problem, device: Capabilities, point: Point) -> Pl
     return Plan([_dispatch(problem, device, interleaved.layout(rows, device, point), "whole", INTERLEAVED=rows.inner)])
 
 
+def plan_replicated(problem: Problem, device: Capabilities, point: Point) -> Plan:
+    layout = layouts.replicated(Rows.of(problem), device, point)
+    nominal = layout.rows.nominal
+    items = ceil_div(nominal.positions(layout.vector), layout.threads_per_row)
+    if items > MAX_UNROLLED_LOADS:
+        raise Unsupported(f"the row is too long for {layout.threads} threads")
+    share_items = ceil_div(items, max(device.profile.cores // nominal.count, 1))
+    shares = ceil_div(items, share_items)
+    constants = {"MOST_STEPS": ceil_div(items, layout.items), "SHARE_ITEMS": share_items}
+    dispatch = _dispatch(problem, device, layout, "replicated", **constants)
+    grid, sizes = layout.grid | {"share": shares}, layout.sizes | {"shares": shares}
+    return Plan([replace(dispatch, shader="replicated.wgsl", grid=grid, sizes=sizes)])
+
+
 def plan_split(problem: Problem, device: Capabilities, point: Point) -> Plan:
     layout = layouts.split(Rows.of(problem), device, point)
     dispatches = [_dispatch(problem, device, layout, entry_point) for entry_point in ("summarise", "normalise")]
@@ -52,7 +72,28 @@ def _prefers_whole(problem: Problem, device: Capabilities) -> bool:
     return _imbalance(problem, device) <= 1 and not layouts.wastes_sectors(Rows.of(problem).nominal, device.profile)
 
 
+def _is_replicable(problem: Problem, device: Capabilities) -> bool:
+    """Even with a load for each element."""
+    rows, threads = Rows.of(problem).nominal, workgroup_size(Point(), device, layouts.REPLICATED_THREADS)
+    return rows.is_contiguous and rows.length <= MAX_UNROLLED_LOADS * threads
+
+
+def _prefers_replicated(problem: Problem, device: Capabilities) -> bool:
+    rows, profile = Rows.of(problem).nominal, device.profile
+    has_cores = LEAST_SHARES * rows.count <= profile.cores
+    # Over a bucket of ragged lengths, there are too many narrow loads, and too many of them need padding.
+    is_lean = layouts.has_one_length(rows) or rows.aligned_vector() > 1
+    return bool(has_cores and is_lean and LEAST_REPLICATED_LENGTH <= rows.length <= profile.summarised_per_dispatch)
+
+
 ROUTES = [
+    Route(
+        "replicated",
+        plan_replicated,
+        eligible=_is_replicable,
+        preferred=_prefers_replicated,
+        promising=_prefers_replicated,
+    ),
     Route(
         "interleaved",
         plan_interleaved,
