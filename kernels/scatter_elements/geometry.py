@@ -45,6 +45,7 @@ class Scatter:
     inner_axes: Axes
     dtype: str
     reduction: str
+    has_signed_indices: bool
     is_general: bool
 
     @staticmethod
@@ -58,6 +59,7 @@ class Scatter:
             _merged(extents[axis + 1 :]),
             "uint8" if data.dtype == "bool" else data.dtype,
             problem.attrs["reduction"],
+            indices.dtype != "uint32",
             problem.is_general,
         )
 
@@ -103,9 +105,10 @@ class Scatter:
         return 1 if any(varies(extent) or extent % most for extent in extents) else most
 
     def constants(self) -> dict[str, Any]:
-        """For reduction.wgsl."""
+        """For reduction.wgsl and indices.wgsl."""
         names = {name.upper(): number for number, name in enumerate(REDUCTIONS)}
-        return names | key_constants(self.dtype) | {"REDUCTION": names[self.reduction.upper()], "WORDS": self.words}
+        own = {"REDUCTION": names[self.reduction.upper()], "WORDS": self.words}
+        return names | key_constants(self.dtype) | own | {"HAS_SIGNED_INDICES": self.has_signed_indices}
 
     def sizes(self) -> dict[str, int]:
         return self.data._asdict() | {"count": self.updates.length, "pitch": self.updates.inner}

@@ -1,12 +1,13 @@
-// From indices to places in `data`, which is seen as (outer, length, inner). Needs reduction.wgsl and sizes.length.
+// From indices to places in `data`, which is seen as (outer, length, inner).
+// Needs reduction.wgsl, HAS_SIGNED_INDICES and sizes.length.
 
 // An index that is out of range on any axis.
 const NO_INDEX = 0x7fffffffu;
 
-// An index is the bits of an i32. For a negative one in range, the sum overflows to its place and so is the lesser.
+// For a negative index in range, the sum overflows to its place and so is the lesser.
 // One that is out of range stays so, at sizes.length or more. Every route wraps its indices here.
 fn wrapped(index: u32) -> u32 {
-    return min(index, index + sizes.length);
+    return select(index, min(index, index + sizes.length), HAS_SIGNED_INDICES);
 }
 
 // `indices` may be smaller than `data` on any axis, so the two number their outer and inner positions differently.

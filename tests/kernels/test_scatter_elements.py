@@ -44,15 +44,24 @@ def test_generated_indices_move_whole_feature_vectors():
     assert len(np.unique(drawn)) > 25 and drawn.min() >= 0 and drawn.max() < 50
 
 
+def targets(indices, axis):
+    coordinates = list(np.indices(indices.shape))
+    coordinates[axis] = indices % indices.shape[axis]
+    return tuple(coordinates)
+
+
 @pytest.mark.parametrize(("shape", "axis", "dtype"), [((700, 40), 0, "float16"), ((3, 4099), 1, "float32")])
 def test_runs_of_equal_indices_among_random_ones(shape, axis, dtype):
-    """Only some chunks, and some threads of those, combine their updates."""
+    """Only some chunks, and some threads of those, combine their updates. Indices out of range are skipped."""
     random = np.random.default_rng(0)
     updates = random.integers(-3, 4, shape).astype(dtype)
     indices = random.integers(0, shape[axis], shape, np.uint32)
     np.moveaxis(indices, axis, 0)[np.arange(shape[axis]) % 600 < 450] = 7
-    inputs = {"data": updates, "indices": indices, "updates": updates}
-    assert len(run_routes("ScatterElements", inputs, {"axis": axis, "reduction": "add"})) == 4
+    indices.flat[:3], updates.flat[:3] = (shape[axis], 2**31, 2**32 - 1), 1
+    expected = updates.copy()
+    np.add.at(expected, targets(indices, axis), np.where(indices < shape[axis], updates, 0))
+    inputs, attrs = {"data": updates, "indices": indices, "updates": updates}, {"axis": axis, "reduction": "add"}
+    assert len(run_routes("ScatterElements", inputs, attrs, expected={"output": expected})) == 4
 
 
 @pytest.mark.parametrize(
