@@ -32,8 +32,8 @@ def can_split(scatter: Scatter, device: Capabilities) -> bool:
 
 def _shrunk(tile: Tile, device: Capabilities) -> Tile:
     """Where copying outweighs the updates, smaller tiles are worth reading those again."""
-    # A strip's short runs cost about twice as much to read.
-    area = max(OVERLAPPING_AREA // tile.scatter.words, tile.visits * (2 if tile.strips > 1 else 1))
+    # An update and its index cost about twice as much to read as an element of `data`.
+    area = max(OVERLAPPING_AREA // tile.scatter.words, 2 * tile.visits)
     if tile.count < device.profile.cores or 2 * area > tile.area:
         return tile
     return replace(tile, segment=even_segment(tile.scatter, tile.columns, area))
