@@ -1,5 +1,6 @@
 // A workgroup applies the records that partition.wgsl left for its tile, which are one span of each chunk.
 // SPAN_THREADS threads share a span, and they take ITEMS spans at a time. With IS_ONE_STEP, that is all of them.
+// With FINDS_LINES, whole lines may take the place of most chunks: see lines.wgsl.
 
 # from "common/buffers.wgsl" import input with context
 # include "cells.wgsl"
@@ -10,17 +11,29 @@
 @group(0) @binding(0) var<storage, read> records: array<PackedRecord>;
 @group(0) @binding(1) var<storage, read> spans: array<u32>;
 @group(0) @binding(4) var<storage, read> combined: array<State>;
-{{ input("updates", binding=5) }}
+{{ input("updates", binding=5, width=LINE_VECTOR) }}
+# if FINDS_LINES
+#   include "collect_lines.wgsl"
+# endif
 
 // How far apart the chunks of a thread's spans are.
 const STRIDE = WORKGROUP_SIZE / SPAN_THREADS;
 
 alias Spans = array<u32, ITEMS>;
 
-fn load_spans(cell: Coordinates, first_chunk: u32) -> Spans {
+fn has_records(cell: Coordinates, chunk: u32, has_lines: bool) -> bool {
+# if FINDS_LINES
+    if has_lines && chunk < sizes.chunks {
+        return spans[bundle_span_index(cell, cell.segment, chunk / BUNDLE)] == MIXED;
+    }
+# endif
+    return chunk < sizes.chunks;
+}
+
+fn load_spans(cell: Coordinates, first_chunk: u32, has_lines: bool) -> Spans {
     var found = Spans();
     @unroll for (var item = 0u; item < ITEMS; item++) {
-        if first_chunk + item * STRIDE < sizes.chunks {
+        if has_records(cell, first_chunk + item * STRIDE, has_lines) {
             found[item] = spans[span_index(cell, cell.segment, first_chunk + item * STRIDE)];
         }
     }
@@ -60,6 +73,24 @@ fn apply_spans(found: Spans, first_chunk: u32, thread: u32) {
     }
 }
 
+// `loaded` is what `load_spans` gave for the thread's first chunks.
+fn apply_chunks(cell: Coordinates, loaded: Spans, has_lines: bool, thread: u32) {
+    var next = loaded;
+    var chunk = thread / SPAN_THREADS;
+    loop {
+        let found = next;
+        let following = chunk + ITEMS * STRIDE;
+        if !IS_ONE_STEP {
+            next = load_spans(cell, following, has_lines);
+        }
+        apply_spans(found, chunk_number(cell, chunk), thread);
+        if IS_ONE_STEP || following >= sizes.chunks {
+            break;
+        }
+        chunk = following;
+    }
+}
+
 @compute @workgroup_size(WORKGROUP_SIZE)
 fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
     if is_past_grid(group) {
@@ -67,24 +98,28 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
     }
     let cell = coordinates_of(group);
     let tile = tile_of(cell);
-    var chunk = thread / SPAN_THREADS;
 
     // The loads are on their way while the states are cleared.
-    var next = load_spans(cell, chunk);
     let originals = load_originals(tile, thread);
+    let has_lines = {{ "expects_lines()" if FINDS_LINES else "false" }};
+    var found = Spans();
+    if !has_lines {
+        found = load_spans(cell, thread / SPAN_THREADS, false);
+    }
     clear_tile(thread);
 
-    loop {
-        let found = next;
-        let following = chunk + ITEMS * STRIDE;
-        if !IS_ONE_STEP {
-            next = load_spans(cell, following);
+    var has_chunks = !has_lines;
+# if FINDS_LINES
+    if has_lines {
+        has_chunks = apply_lines(cell, thread);
+        found = Spans();
+        if has_chunks {
+            found = load_spans(cell, thread / SPAN_THREADS, true);
         }
-        apply_spans(found, chunk_number(cell, chunk), thread);
-        if IS_ONE_STEP || following >= sizes.chunks {
-            break;
-        }
-        chunk = following;
+    }
+# endif
+    if has_chunks {
+        apply_chunks(cell, found, has_lines, thread);
     }
     store_tile(tile, thread, originals);
 }

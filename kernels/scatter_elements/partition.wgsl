@@ -1,6 +1,7 @@
 // A workgroup sorts one chunk of a strip's updates by the segment that they aim at, so that in collect.wgsl no tile
 // need read another's. It is a counting sort in workgroup memory, over at most MAX_SEGMENTS segments of length SEGMENT.
 // A chunk is one step of updates.wgsl, in which a thread has one column.
+// With FINDS_LINES, it may sort whole lines instead: see lines.wgsl.
 
 # include "cells.wgsl"
 # include "common/workgroup.wgsl"
@@ -57,25 +58,39 @@ fn combine_collisions(column: u32, chunk: u32, thread: u32, lanes: u32) -> bool 
     return held.slot != NOWHERE;
 }
 
-// Gives each segment a span of the chunk, in any order, and turns the bins' counts into starts.
-fn allot_spans(cell: Coordinates, thread: u32) {
-    @unroll for (var first = 0u; first < MAX_SEGMENTS; first += WORKGROUP_SIZE) {
-        let segment = first + thread;
-        if segment < sizes.segments {
-            let count = atomicLoad(&bins[segment]);
-            let start = atomicAdd(&record_count, count);
-            atomicStore(&bins[segment], start);
-            spans[span_index(cell, segment, cell.chunk)] = start | (count << 16u);
-        }
+// Counts a record for the segment of `along`, and returns how many came before it.
+fn rank_in_segment(along: u32) -> u32 {
+    if along >= sizes.length {
+        return 0u;
     }
+    return atomicAdd(&bins[along / SEGMENT], 1u);
 }
 
-@compute @workgroup_size(WORKGROUP_SIZE)
-fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
-    if is_past_grid(group.id) {
-        return;
+// Gives a segment its span, in any order, and turns its bin's count into the start.
+fn allot_span(segment: u32) -> u32 {
+    let count = atomicLoad(&bins[segment]);
+    let start = atomicAdd(&record_count, count);
+    atomicStore(&bins[segment], start);
+    return start | (count << 16u);
+}
+
+fn span_start(along: u32) -> u32 {
+    return atomicLoad(&bins[along / SEGMENT]);
+}
+
+// For a workgroup that sorts more than once.
+fn clear_bins(thread: u32) {
+    workgroupBarrier();
+    for (var segment = thread; segment < MAX_SEGMENTS; segment += WORKGROUP_SIZE) {
+        atomicStore(&bins[segment], 0u);
     }
-    let cell = coordinates_of(group.id);
+    if thread == 0u {
+        atomicStore(&record_count, 0u);
+    }
+    workgroupBarrier();
+}
+
+fn partition_chunk(cell: Coordinates, thread: u32, lanes: u32) {
     let chunk = chunk_number(cell, cell.chunk);
     let share = share_of(cell, thread);
     let batch = load_batch(share, share.first);
@@ -87,23 +102,26 @@ fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
     }
     var leads_combined = false;
     if combines {
-        leads_combined = combine_collisions(share.column, chunk, thread, lanes_of(group));
+        leads_combined = combine_collisions(share.column, chunk, thread, lanes);
     }
 
     var ranks = array<u32, TURNS>();
     @unroll for (var turn = 0u; turn < TURNS; turn++) {
-        if alongs[turn] < sizes.length {
-            ranks[turn] = atomicAdd(&bins[alongs[turn] / SEGMENT], 1u);
-        }
+        ranks[turn] = rank_in_segment(alongs[turn]);
     }
     workgroupBarrier();
-    allot_spans(cell, thread);
+    @unroll for (var first = 0u; first < MAX_SEGMENTS; first += WORKGROUP_SIZE) {
+        let segment = first + thread;
+        if segment < sizes.segments {
+            spans[span_index(cell, segment, cell.chunk)] = allot_span(segment);
+        }
+    }
     workgroupBarrier();
     @unroll for (var turn = 0u; turn < TURNS; turn++) {
         if alongs[turn] < sizes.length {
             let place = alongs[turn] % SEGMENT * COLUMNS + share.column;
             let record = Record(place, turn == LEADING_TURN && leads_combined, payloads[turn]);
-            sorted[atomicLoad(&bins[alongs[turn] / SEGMENT]) + ranks[turn]] = pack_record(record);
+            sorted[span_start(alongs[turn]) + ranks[turn]] = pack_record(record);
         }
     }
     workgroupBarrier();
@@ -112,6 +130,43 @@ fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
     @unroll for (var first = 0u; first < CHUNK; first += WORKGROUP_SIZE) {
         if first + thread < count {
             records[chunk * CHUNK + first + thread] = sorted[first + thread];
+        }
+    }
+}
+
+# if FINDS_LINES
+#   include "partition_lines.wgsl"
+# endif
+
+@compute @workgroup_size(WORKGROUP_SIZE)
+fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
+    if is_past_grid(group.id) {
+        return;
+    }
+    var cell = coordinates_of(group.id);
+# if FINDS_LINES
+    // For lines, the first workgroups take a bundle each, and the others nothing.
+    let has_lines = expects_lines();
+    if has_lines && cell.chunk >= sizes.bundles {
+        return;
+    }
+    if has_lines {
+        if partition_lines(cell, cell.chunk, thread) {
+            return;
+        }
+        cell.chunk *= BUNDLE;
+    }
+# else
+    let has_lines = false;
+# endif
+    loop {
+        if has_lines {
+            clear_bins(thread);
+        }
+        partition_chunk(cell, thread, lanes_of(group));
+        cell.chunk++;
+        if !has_lines || cell.chunk % BUNDLE == 0u || cell.chunk == sizes.chunks {
+            break;
         }
     }
 }

@@ -3,7 +3,7 @@
 // The updates of each strip are cut into sizes.chunks chunks. A chunk has room for CHUNK records, among which those for
 // one segment lie together. A span says where: their start is in its low half, and their count above.
 //
-// Needs cells.wgsl, RECORD_WORDS, sizes.strips, sizes.segments and sizes.chunks.
+// Needs cells.wgsl, RECORD_WORDS, sizes.strips, sizes.segments, sizes.chunks and sizes.bundles (see lines.wgsl).
 
 // An update with its place in a tile. The payload is its bits, or for NONE its number.
 // One that `is_combined` stands for several, and its payload says which of the chunk's states in `combined` has them.
@@ -44,5 +44,6 @@ fn chunk_number(cell: Coordinates, chunk: u32) -> u32 {
 }
 
 fn span_index(cell: Coordinates, segment: u32, chunk: u32) -> u32 {
-    return ((cell.block * sizes.strips + cell.strip) * sizes.segments + segment) * sizes.chunks + chunk;
+    let strip = cell.block * sizes.strips + cell.strip;
+    return (strip * sizes.segments + segment) * (sizes.chunks + sizes.bundles) + chunk;
 }
