@@ -9,11 +9,14 @@ from wgslbench.kernel import Capabilities, ceil_div
 from ..common.sizes import clamp
 from . import atomic
 from .geometry import Scatter
+from .lines import finds_lines
 from .partitioned import record_words
 from .tiles import MAX_COLUMNS, Tile, even_segment, room
 
 # A few waves of workgroups on a large GPU.
 MAX_CHUNKS = 512
+# A plan cannot know whether whole feature vectors move together. In real models they nearly always do.
+LINES_SHARE = 0.75
 
 
 def tile_us(tile: Tile, device: Capabilities) -> float:
@@ -68,6 +71,8 @@ def _tiles(scatter: Scatter, device: Capabilities, split: bool) -> Iterator[Tile
 def partitioned_us(scatter: Scatter, device: Capabilities) -> float:
     profile, updates = device.profile, scatter.updates.size
     records_us = updates / (profile.short_records_per_us if record_words(scatter) == 1 else profile.records_per_us)
+    if finds_lines(scatter):
+        records_us += LINES_SHARE * (updates / profile.line_updates_per_us - records_us)
     fetching_us = updates / profile.fetches_per_us if scatter.reduction == "none" else 0
     copying_us = (1 + scatter.words) * scatter.data.size * scatter.itemsize / profile.bytes_per_us
     return float(profile.partition_us + records_us + fetching_us + copying_us)
