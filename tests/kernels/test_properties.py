@@ -133,9 +133,11 @@ def test_scatter_elements(data, shaped, dtype, reduction, options):
     kinds = ("random", "ties") if sums_floats else ("random", "ties", "special")
     updates = data.draw(tensors(tuple(smaller), dtype, kinds))
     reach = data.draw(st.sampled_from([shape[axis], 1]))
+    # Equal along the inner axes, or each drawn on its own.
+    drawn = data.draw(st.sampled_from([smaller, [*smaller[:axis], smaller[axis], *[1] * (len(smaller[axis:]) - 1)]]))
     inputs = {
         "data": data.draw(tensors(shape, dtype, kinds)),
-        "indices": np.random.default_rng(0).integers(-reach, reach, smaller, np.int32),
+        "indices": np.broadcast_to(np.random.default_rng(0).integers(-reach, reach, drawn, np.int32), smaller).copy(),
         "updates": np.copysign(1 + updates / 1000, updates - 1) if sums_floats and reduction == "mul" else updates,
     }
     assert run_routes("ScatterElements", inputs, {"axis": axis, "reduction": reduction}, **options)
