@@ -84,10 +84,10 @@ def can_split(task: Task, device: Capabilities) -> bool:
 def is_preferred(task: Task, device: Capabilities) -> bool:
     """Ranking costs the square of k for each row, which only a few of them can afford."""
     rows, profile = task.rows.nominal, device.profile
-    if rows.is_contiguous and rows.count > 2 * profile.cores:
-        return bool(task.k <= profile.most_counted_k_of_many)
-    is_few = rows.count <= (1 if rows.is_contiguous else 2) * profile.cores
     is_long = rows.length >= profile.long_row_per_result * task.nominal_k
+    if rows.is_contiguous and rows.count > 2 * profile.cores:
+        return bool(task.k <= (profile.most_counted_k_of_many if is_long else profile.most_counted_k_of_many_short))
+    is_few = rows.count <= (1 if rows.is_contiguous else 2) * profile.cores
     return bool(task.k <= (profile.most_counted_k_of_few if is_few and is_long else profile.most_counted_k))
 
 
