@@ -15,8 +15,9 @@ from .tiles import MAX_COLUMNS, Tile, even_segment, room
 
 # A few waves of workgroups on a large GPU.
 MAX_CHUNKS = 512
-# A plan cannot know whether whole feature vectors move together. In real models they nearly always do.
-LINES_SHARE = 0.75
+# A plan cannot know whether whole feature vectors move together. They mostly do, but to count on it costs more
+# where they do not than it gains where they do.
+LINES_SHARE = 0.5
 
 
 def tile_us(tile: Tile, device: Capabilities) -> float:
