@@ -117,13 +117,11 @@ fn apply_lines(cell: Coordinates, thread: u32) -> bool {
     for (var first = 0u; first < sizes.bundles; first += WORKGROUP_SIZE / BUNDLE_THREADS) {
         let claim = claim_lines(cell, first + thread / BUNDLE_THREADS, thread);
         loop {
-            if done > 0u {
-                workgroupBarrier();
-            }
+            // After it all claims are counted, and the last queue is taken.
+            workgroupBarrier();
             for (var line = max(claim.start, done); line < min(claim.start + claim.count, done + QUEUE); line++) {
                 queue[line - done] = claim.first + (line - claim.start) * BUNDLE_THREADS;
             }
-            workgroupBarrier();
             if thread == 0u {
                 summary = Summary(atomicLoad(&line_count), atomicLoad(&has_mixed_bundle));
             }
