@@ -17,7 +17,7 @@ from wgslbench.store.files import digest, file_checksum, read_note, slug, write_
 GRAPH = Path("artifacts/graph")
 # A job costs Snakemake far more than a small case does. Large ones stay apart, to be made side by side.
 MAX_BATCH_CASES = 250
-MAX_BATCH_BYTES = 256 * 2**20
+MAX_BATCH_BYTES = 512 * 2**20
 
 
 @dataclass(frozen=True)
