@@ -5,7 +5,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 from wgslbench.commands.create import init
 
-from tests.support import Project, floats
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support import Project, floats  # noqa: E402
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
