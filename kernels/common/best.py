@@ -45,7 +45,10 @@ class Search:
     def _dispatch(
         self, layout: Layout, device: Capabilities, aliases: dict[str, str], contends: bool = False
     ) -> Dispatch:
-        constants = layout.constants(self.dtype, self.smallest) | {"CONTENDS": contends}
+        constants = layout.constants(self.dtype, self.smallest) | {
+            "CONTENDS": contends,
+            "TAGS": best_layouts.tags(layout),
+        }
         constants |= {"LAST_WINS": self.last_wins, "HAS_VALUES": self.with_values, "HAS_ORIGINS": "origins" in aliases}
         outputs = ["indices", "values"] if self.with_values else ["indices"]
         reach = {} if contends else dict.fromkeys(outputs, layout.reach(layout.chunks, 1))

@@ -5,6 +5,7 @@
 //
 // Needs what rows.wgsl and keys.wgsl need, and
 //   LAST_WINS    whether the last of equal elements wins, or the first: ArgMax's select_last_index
+//   TAGS         whether to search narrow elements by `search_tagged`, or else by `search_vectors`
 //   HAS_VALUES   whether the winning elements go to `values`, beside their `indices`
 //   HAS_ORIGINS  whether this is that second dispatch. Its x holds one element of KEY_BITS in each word
 //   CONTENDS     whether the chunks' winners meet in contest.wgsl instead of a second dispatch
@@ -12,6 +13,7 @@
 # from "buffers.wgsl" import input, output with context
 # from "reduce.wgsl" import row_reduction with context
 # include "keys.wgsl"
+# include "extremes.wgsl"
 # include "rows.wgsl"
 # include "workgroup.wgsl"
 {{ row_reduction("row_max_key", "u32", "max") }}
@@ -35,9 +37,6 @@ fn store_values(index: u32, element: u32) {}
 fn load_origins(index: u32) -> u32 { return 0u; }
 # endif
 
-// Narrow elements come several to a word. Below such a key there is room for a tag that says which of a step's elements
-// it is, so that one `max` finds both.
-const PACKS = ELEMENT_BITS < 32u;
 const KEY_MASK = ~((1u << SPARE_BITS) - 1u);
 
 alias PerRow = array<u32, ROWS_PER_THREAD>;
@@ -54,18 +53,15 @@ fn priority(place: u32) -> u32 {
     return select(~place, place, LAST_WINS);
 }
 
-// The exact key of an element in the top bits of a word, with `tag` in the bits below it. It orders as `key_of` does,
-// in fewer instructions, since a constant tag joins the other constants.
-// The two can differ in value, so a key from one must never be compared with a key from the other.
+// The key of an element in the top bits of a word, with `tag` in the bits below it. It takes fewer instructions than
+// `key_of` and a shift, since a constant tag joins the other constants.
 fn tagged_key(top: u32, tag: u32) -> u32 {
-    const INFINITY = select(0u, ~SIGN & ~(NANS << SPARE_BITS) & KEY_MASK, IS_FLOAT);
-    const NAN = 2u * INFINITY + (1u << SPARE_BITS);
+    const ZERO = select(0u, ZERO_KEY, IS_FLOAT) << SPARE_BITS;
     let element = top & KEY_MASK;
     let flip = REVERSAL & KEY_MASK;
     if IS_FLOAT {
-        // -inf becomes 0, and the negative NaNs wrap round to the top.
-        let key = select(element + (INFINITY + tag), (SIGN + INFINITY + tag) - element, element >= SIGN);
-        return min(key, NAN + tag) ^ flip;
+        let key = select(element + (ZERO + tag), (SIGN + ZERO + tag) - element, element >= SIGN);
+        return min(key, (NAN_KEY << SPARE_BITS) + tag) ^ flip;
     }
     return element ^ (select(0u, SIGN, IS_SIGNED) ^ flip ^ tag);
 }
@@ -76,24 +72,14 @@ fn keep_better(best: ptr<function, Best>, row: u32, key: u32, place: u32) {
     (*best).keys[row] = max((*best).keys[row], key);
 }
 
-// The key of the best of one row's elements in a vector of words. Among several, rough keys find it sooner.
-// RUN is 1 in the second dispatch, the only one whose elements may be narrower than their words.
-fn best_key_in(vector: vec4<u32>, row: u32) -> u32 {
-    if RUN == 1u {
-        return tagged_key(vector[row] << SPARE_BITS, 0u);
-    }
-    var rough = 0u;
-    @unroll for (var part = 0u; part < min(RUN, 4u); part++) {
-        rough = max(rough, rough_key(vector[part]));
-    }
-    return exact_key(rough);
-}
-
-// For elements of a word. Notes only where the best vector begins. `place_in_vector` looks into that one at the end.
-fn search_words(best: ptr<function, Best>, items: Items, first: u32) {
+// Notes only where the best vector begins. `place_in_vector` looks into that one at the end.
+fn search_vectors(best: ptr<function, Best>, items: Items, first: u32) {
     @unroll for (var item = 0u; item < ITEMS; item++) {
         @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
-            keep_better(best, row, best_key_in(items[item], row), (first + item * THREADS_PER_ROW) * RUN);
+            // In the second dispatch, where RUN is 1, an element may be narrower than its word.
+            let element = element_at(items[item], row, ELEMENT_BITS) & (KEY_MASK >> SPARE_BITS);
+            let key = select(best_key_in(items[item]), key_of(element), RUN == 1u);
+            keep_better(best, row, key, (first + item * THREADS_PER_ROW) * RUN);
         }
     }
 }
@@ -103,15 +89,16 @@ fn place_in_vector(slice: Slice, start: u32, key: u32) -> u32 {
     let position = start / RUN;
     let vector = padded(slice, position, load_x_vector(vector_index(slice, min(position, slice.last))));
     var highest = 0u;
-    @unroll for (var part = 0u; part < min(RUN, 4u); part++) {
-        highest = max(highest, select(0u, priority(start + part), key_of(vector[part]) == key));
+    @unroll for (var part = 0u; part < RUN; part++) {
+        let matches = key_of(element_at(vector, part, ELEMENT_BITS)) == key;
+        highest = max(highest, select(0u, priority(start + part), matches));
     }
     return priority(highest);
 }
 
-// For narrow elements. The tag is the priority of the element's number in the step.
+// Below a narrow key there is room for a tag, the priority of the element's number in the step. One `max` finds both.
 // Tags order only one step of one thread, so each step's winner trades its tag for a place.
-fn search_packed(best: ptr<function, Best>, items: Items, first: u32) {
+fn search_tagged(best: ptr<function, Best>, items: Items, first: u32) {
     var tagged = PerRow();
     @unroll for (var item = 0u; item < ITEMS; item++) {
         @unroll for (var part = 0u; part < VECTOR; part++) {
@@ -122,7 +109,8 @@ fn search_packed(best: ptr<function, Best>, items: Items, first: u32) {
     }
     @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
         let number = priority(tagged[row]) & ~KEY_MASK;
-        keep_better(best, row, tagged[row] & KEY_MASK, (first + number / RUN * THREADS_PER_ROW) * RUN + number % RUN);
+        let place = (first + number / RUN * THREADS_PER_ROW) * RUN + number % RUN;
+        keep_better(best, row, tagged[row] >> SPARE_BITS, place);
     }
 }
 
@@ -141,10 +129,10 @@ fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
     }
     for (var step = 0u; step < sizes.steps; step++) {
         let first = slice.first + step * STEP;
-        if PACKS {
-            search_packed(&own, load_items(slice, first), first);
+        if TAGS {
+            search_tagged(&own, load_items(slice, first), first);
         } else {
-            search_words(&own, load_items(slice, first), first);
+            search_vectors(&own, load_items(slice, first), first);
         }
         // This shows the driver that there is no loop, which wgpu's loop guard would hide.
         if !LOOPS {
@@ -162,7 +150,7 @@ fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
     if slice.turn == 0u && slice.exists {
         @unroll for (var row = 0u; row < ROWS_PER_THREAD; row++) {
             var place = priority(priorities[row]);
-            if !PACKS && RUN > 1u {
+            if !TAGS && RUN > 1u {
                 place = place_in_vector(slice, place, keys[row]);
             }
             // Padding wins only where the whole chunk ranks last, and then the nearest end of the row is the answer.

@@ -87,6 +87,12 @@ def _most_items(rows: Rows, vector: int, threads: int) -> int:
     return MAX_ITEMS_OF_MANY if threads > 512 else MAX_ITEMS
 
 
+def tags(layout: Layout) -> bool:
+    """Whether each narrow element gets a key. One for each vector is cheaper, but leaves the element to be found."""
+    is_long = layout.run * layout.rows.itemsize == VECTOR_BYTES and (layout.loops or layout.items >= LEAST_ITEMS)
+    return layout.rows.itemsize < 4 and not is_long
+
+
 def whole(rows: Rows, device: Capabilities, point: Point) -> Layout:
     nominal, profile = rows.nominal, device.profile
     vector = _vector(nominal, profile)

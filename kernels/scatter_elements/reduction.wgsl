@@ -34,13 +34,32 @@ const EMPTY = State(select(ZERO, ONE, REDUCTION == MUL), 0u, 0u);
 // The least element is the greatest of the mirrored ones. Mirroring only the sign keeps NaN on top.
 const MIRROR = select(0u, select(0xffffffffu, SIGN, IS_FLOAT), REDUCTION == MIN);
 
+// Unlike a key, it loses nothing of the element: it tells NaNs apart, and -0 from +0.
+fn rank_of(element: u32) -> u32 {
+    let top = (element << SPARE_BITS) ^ MIRROR;
+    if IS_FLOAT {
+        // The subtraction wraps the negative NaNs, which would come first, round to the top.
+        return (top ^ (u32(bitcast<i32>(top) >> 31u) | SIGN)) - (NANS << SPARE_BITS);
+    }
+    return top ^ (ELEMENT_SIGN << SPARE_BITS);
+}
+
+fn element_of_rank(rank: u32) -> u32 {
+    var top = rank ^ (ELEMENT_SIGN << SPARE_BITS);
+    if IS_FLOAT {
+        let flipped = rank + (NANS << SPARE_BITS);
+        top = flipped ^ (u32(bitcast<i32>(~flipped) >> 31u) | SIGN);
+    }
+    return (top ^ MIRROR) >> SPARE_BITS;
+}
+
 // `bits` is an element in the low bits, and `number` is its index in `updates`.
 fn state_of(bits: u32, number: u32) -> State {
     if REDUCTION == NONE {
         // The last update wins.
         return State(number + 1u, 0u, 0u);
     } else if IS_EXTREME {
-        return State(rough_key((bits << SPARE_BITS) ^ MIRROR), 0u, 0u);
+        return State(rank_of(bits), 0u, 0u);
     } else if IS_HALF {
         return State(bitcast<u32>(unpack2x16float(bits).x), 1u, 0u);
     } else if REDUCTION == MEAN && !IS_FLOAT {
@@ -106,7 +125,7 @@ fn finish(original: u32, state: State) -> u32 {
     let own = state_of(original, 0u);
     let total = combine(state, own);
     if IS_EXTREME {
-        return (top_of_rough(total.x) ^ MIRROR) >> SPARE_BITS;
+        return element_of_rank(total.x);
     } else if IS_FLOAT {
         let value = float_result(bitcast<f32>(own.x), state);
         let bits = select(bitcast<u32>(value), pack2x16float(vec2(value, 0.0)), IS_HALF);

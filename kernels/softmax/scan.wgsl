@@ -4,6 +4,7 @@
 
 # from "common/reduce.wgsl" import row_reduction with context
 # include "common/keys.wgsl"
+# include "common/extremes.wgsl"
 # include "common/rows.wgsl"
 # include "common/workgroup.wgsl"
 # include "statistics.wgsl"

@@ -1,7 +1,7 @@
 // For each of a thread's rows, what softmax must know of some of its elements: their peak, and the sum of their
-// weights, exp(x - peak). Peaks are rough keys, so that a NaN cannot get lost. Key 0 is -inf, so all zeros stands for
+// weights, exp(x - peak). Peaks are keys, so that a NaN cannot get lost. Key 0 is -inf, so all zeros stands for
 // no elements. Element `part` of a vector belongs to row `part % ROWS`.
-// Needs rows.wgsl, keys.wgsl, and INTERLEAVED, which is 1 unless rows are laid out as in interleaved.wgsl.
+// Needs rows.wgsl, extremes.wgsl, and INTERLEAVED, which is 1 unless rows are laid out as in interleaved.wgsl.
 
 const IS_HALF = ELEMENT_BITS == 16u;
 // The rows that a vector's elements belong to. On contiguous rows that is one.
@@ -27,8 +27,7 @@ fn value_at(vector: vec4<u32>, part: u32) -> f32 {
 }
 
 fn value_of_peak(peak: u32) -> f32 {
-    // A float16 comes back in the top half of the word, which is part 1.
-    return value_at(vec4(top_of_rough(peak)), u32(IS_HALF));
+    return value_at(vec4(element_of(peak)), 0u);
 }
 
 // The only exp: it weighs elements, and in `sums_from` rescales sums, so the two always agree.
@@ -38,22 +37,14 @@ fn weight(value: f32, peak: u32) -> f32 {
     return select(exp(value - value_of_peak(peak)), 0.0, is_minus_infinity);
 }
 
-// Two extremes of the raw bits cost less than a key for each element, and the peak is one of them.
 fn peaks_of(items: Items, earlier: Peaks) -> Peaks {
-    // Adding it carries the negative NaNs past 0xffffffff, so that `min` finds them first.
-    const WRAP = NANS << SPARE_BITS;
     var peaks = earlier;
     @unroll for (var row = 0u; row < ROWS; row++) {
-        var highest = i32(-0x80000000);  // the greatest positive element, if there is one
-        var lowest = 0xffffffffu;  // a negative NaN, which wraps round, or among negative elements the greatest
-        @unroll for (var item = 0u; item < ITEMS; item++) {
-            @unroll for (var part = row; part < VECTOR; part += ROWS) {
-                let top = top_element(items[item], part, ELEMENT_BITS);
-                highest = max(highest, bitcast<i32>(top));
-                lowest = min(lowest, top + WRAP);
-            }
+        var extremes = extremes_of(top_element(items[0], row, ELEMENT_BITS));
+        @unroll for (var number = row + ROWS; number < ITEMS * VECTOR; number += ROWS) {
+            extremes = with_top(extremes, top_element(items[number / VECTOR], number % VECTOR, ELEMENT_BITS));
         }
-        peaks[row] = max(peaks[row], max(rough_key(bitcast<u32>(highest)), rough_key(lowest - WRAP)));
+        peaks[row] = max(peaks[row], best_key_of(extremes));
     }
     return peaks;
 }

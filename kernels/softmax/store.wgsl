@@ -5,7 +5,6 @@
 
 # from "common/buffers.wgsl" import output with context
 
-const EXPONENT = select(0x7f800000u, 0x7c000000u, IS_HALF);
 // A NaN as float32, and in its top half as float16. It stays one whatever is ORed into it.
 const NAN = 0x7fff0000u;
 
@@ -21,8 +20,8 @@ fn scaling_of(rows: Statistics) -> Scaling {
     @unroll for (var part = 0u; part < VECTOR; part++) {
         const row = part % ROWS;
         scaling.scales[row] = 1.0 / rows.sums[row];
-        // A peak of NaN or either infinity leaves the row without an answer.
-        let has_answer = (top_of_rough(rows.peaks[row]) & EXPONENT) != EXPONENT;
+        // A peak of NaN or either infinity leaves the row without an answer. The finite keys lie between theirs.
+        let has_answer = rows.peaks[row] - 1u < 2u * ZERO_KEY - 1u;
         scaling.nans |= placed(select(NAN >> SPARE_BITS, 0u, has_answer), part, ELEMENT_BITS);
     }
     return scaling;

@@ -56,7 +56,7 @@ fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
     @unroll for (var item = 0u; item < ITEMS; item++) {
         let index = item * THREADS_PER_ROW + turn_of(thread);
         if index < LIST_BLOCKS * BLOCK {
-            set_listed(row_loaded_by(thread), index, entry_of(best_key(items[item]), index));
+            set_listed(row_loaded_by(thread), index, entry_of(best_key_in(items[item]), index));
         }
     }
     workgroupBarrier();

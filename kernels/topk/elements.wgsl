@@ -1,5 +1,7 @@
 // Reading a row: single elements, and vectors without their padding. Needs common/rows.wgsl and common/keys.wgsl.
 
+# include "common/extremes.wgsl"
+
 // Past either end of the row it is padding.
 fn element_in_row(slice: Slice, index: u32) -> u32 {
     let element = load_x((slice.outer * sizes.length + min(index, sizes.length - 1u)) * inner() + slice.column);
@@ -23,16 +25,6 @@ fn vector_at(slice: Slice, position: u32) -> vec4<u32> {
 // Whether the vector holds only the row's own elements. A ragged row's first and last count as if they did not.
 fn is_interior(slice: Slice, position: u32) -> bool {
     return select(position <= slice.last, position - 1u < max(slice.last, 1u) - 1u, IS_RAGGED);
-}
-
-fn best_key(vector: vec4<u32>) -> u32 {
-    // Reversing only the result saves an instruction for each element.
-    var best = REVERSAL;
-    @unroll for (var part = 0u; part < VECTOR; part++) {
-        let upright = rough_key(top_element(vector, part, KEY_BITS)) ^ REVERSAL;
-        best = select(max(best, upright), min(best, upright), SMALLEST);
-    }
-    return exact_key(best ^ REVERSAL);
 }
 
 // Among all rows of the tensor.

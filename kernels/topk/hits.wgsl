@@ -1,16 +1,26 @@
 // Which of a thread's elements reach a threshold, as one bit each. Needs common/rows.wgsl and chunk.wgsl.
 
-// The least rough key of the elements that reach `key`. Comparing with it saves making their keys exact.
-fn least_rough_key(key: u32) -> u32 {
-    let upright = key ^ (REVERSAL >> SPARE_BITS);
-    var least = key;
-    // The rough key of -0 lies next to that of +0, and those of the other NaNs beyond that of the first.
-    if IS_FLOAT && SMALLEST {
-        least = select(key + u32(upright == ZERO_KEY - 1u), 0u, upright >= NAN_KEY);
-    } else if IS_FLOAT {
-        least = key - u32(upright == ZERO_KEY);
+// What `reaches` compares an element's bits with, which saves making its key. See common/extremes.wgsl.
+fn bounds_of(key: u32) -> Extremes {
+    let upright = reversed(key);
+    if !IS_FLOAT {
+        return Extremes(key << SPARE_BITS, 0u);
+    } else if SMALLEST {
+        let wrapped = 0u - ((min(upright, ZERO_KEY) + 1u) << SPARE_BITS);
+        let plain = (max(upright + 1u, ZERO_KEY) - ZERO_KEY) << SPARE_BITS;
+        return Extremes(plain, select(wrapped, 0u, upright >= NAN_KEY));
     }
-    return least << SPARE_BITS;
+    let wrapped = select(~(upright << SPARE_BITS), WRAP - 1u, upright > ZERO_KEY);
+    return Extremes((max(upright, ZERO_KEY) - ZERO_KEY) << SPARE_BITS, wrapped);
+}
+
+fn reaches(top: u32, bounds: Extremes) -> bool {
+    if !IS_FLOAT {
+        return (top ^ (ELEMENT_SIGN << SPARE_BITS) ^ REVERSAL) >= bounds.plain;
+    } else if SMALLEST {
+        return (top < bounds.plain) | (top + WRAP >= bounds.wrapped);
+    }
+    return (bitcast<i32>(top) >= bitcast<i32>(bounds.plain)) | (top + WRAP <= bounds.wrapped);
 }
 
 // For the thread's items in one step of the chunk. Ties count up to the end of the threshold's own vector.
@@ -25,14 +35,17 @@ fn hits_in_step(slice: Slice, step: u32, threshold: Entry) -> u32 {
             items[item] = padded(slice, first + item * THREADS_PER_ROW, items[item]);
         }
     }
-    let with_ties = least_rough_key(threshold.x);
-    let without_ties = least_rough_key(threshold.x + 1u);
+    let with_ties = bounds_of(threshold.x);
+    let without_ties = bounds_of(threshold.x + 1u);
     let last_early = (i32(threshold.y / VECTOR) - i32(step * STEP + slice.turn)) >> firstLeadingBit(THREADS_PER_ROW);
     var hits = 0u;
     @unroll for (var item = 0u; item < ITEMS; item++) {
-        let least = select(with_ties, without_ties, i32(item) > last_early);
+        var bounds = with_ties;
+        if i32(item) > last_early {
+            bounds = without_ties;
+        }
         @unroll for (var part = 0u; part < VECTOR; part++) {
-            if rough_key(top_element(items[item], part, KEY_BITS)) >= least {
+            if reaches(top_element(items[item], part, KEY_BITS), bounds) {
                 hits |= 1u << (item * VECTOR + part);
             }
         }

@@ -29,7 +29,7 @@ fn with_vectors(slice: Slice, first: u32, earlier: vec3<u32>) -> vec3<u32> {
     var best = earlier;
     @unroll for (var step = 0u; step < AT_ONCE; step++) {
         let position = first + step * STRIDE;
-        let key = select(0u, best_key(vectors[step]), is_interior(slice, position));
+        let key = select(0u, best_key_in(vectors[step]), is_interior(slice, position));
         best = vec3(select(best.xy, vec2(key, position), key > best.x), max(best.z, min(key, best.x)));
     }
     return best;

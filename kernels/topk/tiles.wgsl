@@ -37,7 +37,7 @@ fn read_step(slice: Slice, step: u32, earlier: Tiles) -> Tiles {
     var tiles = earlier;
     @unroll for (var item = 0u; item < ITEMS; item++) {
         let position = first + item * THREADS_PER_ROW;
-        let key = select(0u, best_key(vectors[item]), is_inside(item) || is_interior(slice, position));
+        let key = select(0u, best_key_in(vectors[item]), is_inside(item) || is_interior(slice, position));
         let entry = entry_of(key, position);
         let held = tiles[item % TILES];
         let is_first = step == 0u && item < TILES;
