@@ -1,15 +1,15 @@
-from wgslbench.kernel import Capabilities, Problem, Route, padded
+import math
+from dataclasses import replace
+
+from wgslbench.kernel import Capabilities, Problem, Route, ceil_div, padded
 
 from ..common import best, best_layouts
 from ..common.rows import Rows
 
 TUNABLES = {"WORKGROUP_SIZE": (64, 128, 256), "CHUNKS": ()}
 
-# The chunks of `atomic` take about this part of a dispatch's time to agree.
-CONTEST_DISPATCHES = 0.8
-# They are few, and the atomics of neighbouring rows queue for one sector. So it beats `split` only on so many rows,
-# and while a single core would search them all in so many dispatches' time.
-MAX_ATOMIC_ROWS, MAX_ATOMIC_DISPATCHES = 2, 4
+# In dispatches: what each doubling of the chunks of `atomic` adds to their contest, and the second pass of `split`.
+CONTEST_COST, MERGE_COST = 0.3, 1.2
 
 
 def _search(problem: Problem) -> best.Search:
@@ -23,13 +23,11 @@ def _can_contend(problem: Problem, device: Capabilities) -> bool:
 
 
 def _prefers_atomic(problem: Problem, device: Capabilities) -> bool:
-    rows = Rows.of(problem).nominal
-    imbalance = best_layouts.imbalance(rows, device.profile)
-    return (
-        imbalance > CONTEST_DISPATCHES
-        and rows.count <= MAX_ATOMIC_ROWS
-        and rows.count * imbalance <= MAX_ATOMIC_DISPATCHES
-    )
+    rows, profile = Rows.of(problem).nominal, device.profile
+    contenders = best_layouts.contenders(rows, profile)
+    chunks = replace(rows, outer=rows.outer * contenders, length=ceil_div(rows.length, contenders))
+    cost = CONTEST_COST * math.log2(contenders) + best_layouts.imbalance(chunks, profile)
+    return chunks.count <= profile.cores and cost < min(best_layouts.imbalance(rows, profile), MERGE_COST)
 
 
 ROUTES = [

@@ -27,8 +27,8 @@ MANY_WORKGROUPS = 4
 # From this many elements for each thread that the GPU holds, memory sets the pace, and strided loads are 16 bytes wide.
 STREAMING = 32
 # Each doubling of the chunks that contend for a row adds about one exchange to the longest chain of them.
-# So they are at most so many, of at least so many elements, and have so many threads.
-MAX_CONTENDERS, LEAST_CONTENDER_LENGTH, CONTENDER_THREADS = 8, 10000, 512
+# So they are at most so many, and take 1,024 threads only for more elements than this.
+MAX_CONTENDERS, MAX_CONTENDER_FOR_512 = 4, 32768
 
 
 def imbalance(rows: Rows, profile: Profile) -> float:
@@ -37,8 +37,8 @@ def imbalance(rows: Rows, profile: Profile) -> float:
     workgroups = rows.tiles(vector, _columns(rows, vector, profile))
     if workgroups >= profile.cores:
         return 0
-    # Across rows, loads are narrow: the time for each element is about double, or half as much again in vectors.
-    searched = rows.size / workgroups * (1 if rows.is_contiguous else 2 if vector == 1 else 1.5)
+    # Across rows, each element needs a key of its own, and loads are narrow unless they are vectors.
+    searched = rows.size / workgroups * (1 if rows.is_contiguous else 2.5 if vector == 1 else 1.875)
     busiest = max(searched, rows.cache_lines(profile) * profile.searched_per_cache_line)
     return float((busiest - searched * workgroups / profile.cores) / profile.searched_per_dispatch)
 
@@ -62,7 +62,7 @@ def _columns(rows: Rows, vector: int, profile: Profile) -> int:
     if rows.is_contiguous:
         return 1
     columns = ceil_div(rows.one_wave_width(profile.cores), vector)
-    is_light = 4 * columns * vector * rows.length <= profile.searched_per_dispatch
+    is_light = 5 * columns * vector * rows.length <= profile.searched_per_dispatch
     if rows.inner * rows.itemsize > profile.sector_bytes and columns <= 4 and is_light:
         # A load costs by the cache lines that it touches, so twice the columns on half the cores take no longer.
         columns *= 2
@@ -124,10 +124,16 @@ def split(rows: Rows, device: Capabilities, point: Point) -> Layout:
     )
 
 
+def contenders(rows: Rows, profile: Profile) -> int:
+    """For each row. The atomics of neighbouring rows queue for one sector, so many rows get fewer."""
+    return clamp(power_below(profile.cores / 2 / rows.count), 2, MAX_CONTENDERS)
+
+
 def atomic(rows: Rows, device: Capabilities, point: Point) -> Layout:
     nominal = rows.nominal
-    vector, threads = _vector(nominal, device.profile), workgroup_size(point, device, CONTENDER_THREADS)
-    chunks = nominal.choose_chunks(point, device, clamp(nominal.length // LEAST_CONTENDER_LENGTH, 2, MAX_CONTENDERS))
+    vector = _vector(nominal, device.profile)
+    chunks = nominal.choose_chunks(point, device, contenders(nominal, device.profile))
+    threads = workgroup_size(point, device, 1024 if nominal.length > chunks * MAX_CONTENDER_FOR_512 else 512)
     items = _most_items(nominal, vector, threads)
     return Layout.over(
         rows, threads=threads, vector=vector, columns=1, threads_per_row=threads, items=items, chunks=chunks
