@@ -40,6 +40,18 @@ fn {{ name }}(own: {{ type }}, thread: u32, lanes: u32) -> {{ type }} {
         {{ name }}_partials[thread] = value;
         workgroupBarrier();
         let first = thread - thread % THREADS;
+#   if "f32" in type
+        // A subgroup reduces floats by a chain of shuffles, which takes longer than loading a few partials.
+        if THREADS <= 8u * lanes {
+            value = {{ name }}_partials[first];
+            @unroll for (var other = 1u; other < min(THREADS / 4u, 8u); other++) {
+                if other * lanes < THREADS {
+                    value = {{ name }}_of_two(value, {{ name }}_partials[first + other * lanes]);
+                }
+            }
+            return value;
+        }
+#   endif
         let lane = thread % lanes;
         value = {{ name }}_partials[first + lane * lanes % THREADS + lane];
 #   if combine == "add"

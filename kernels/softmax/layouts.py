@@ -211,7 +211,7 @@ def split(rows: Rows, device: Capabilities, point: Point) -> Layout:
     vector, load = _vector(nominal, device), nominal.size / profile.threads_to_fill
     if rows.is_contiguous:
         columns, threads = 1, workgroup_size(point, device, 256 if load > LARGE else 128)
-        default = clamp(power_below(4 * load), LEAST_ELEMENTS // 2, USUAL_ELEMENTS)
+        default = clamp(power_below(8 * load), LEAST_ELEMENTS // 2, USUAL_ELEMENTS)
     else:
         columns = _split_columns(nominal, vector, profile)
         threads = workgroup_size(point, device, 1024 if columns > WARP else 512)
