@@ -96,7 +96,8 @@ fn padded(slice: Slice, position: u32, vector: vec4<u32>) -> vec4<u32> {
     if !IS_RAGGED {
         return select(vector, vec4(PADDING), position > slice.last);
     }
-    if position == 0u || position >= slice.last {
+    // Where a subgroup has several rows, some thread is at an end anyway, and a branch would only delay later loads.
+    if THREADS_PER_ROW <= 16u || position == 0u || position >= slice.last {
         let mask = row_mask(slice, position);
         return (vector & mask) | (vec4(PADDING) & ~mask);
     }
