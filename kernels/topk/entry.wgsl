@@ -30,7 +30,7 @@ fn overtakes(later: Entry, earlier: Entry) -> bool {
 }
 # else
 alias Entry = vec2<u32>;
-// 30 bits, so that lists.wgsl can repack an entry as two words of 31.
+// 30 bits, so that blocks.wgsl can repack an entry as two words of 31.
 const INDEX_MASK = 0x3fffffffu;
 const NO_ENTRY = Entry(0u, INDEX_MASK);
 

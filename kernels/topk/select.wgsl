@@ -64,19 +64,19 @@ fn select_hits(slice: Slice, chunk: u32, share: Ranks, thread: u32) -> Ranks {
     var untried = vec2(1u, GROUPS);
     var splitter = THRESHOLD;
     var window = Window(splitters[THRESHOLD], Entry(), false);
-    var listed = Ranks();
+    var taken = Ranks();
     var earlier = 0u;
     loop {
-        listed.count = list_hits(slice, thread / THREADS_PER_ROW, STEPS_AT_ONCE, window, earlier) - earlier;
-        earlier += listed.count;
-        let reached = listed.first + listed.count;
+        taken.count = list_hits(slice, thread / THREADS_PER_ROW, STEPS_AT_ONCE, window, earlier) - earlier;
+        earlier += taken.count;
+        let reached = taken.first + taken.count;
         // The least and the most that should reach the threshold.
-        var wanted = vec2(hits_needed(share), listed.first + CAPACITY);
-        if HAS_CEILING && share.first - listed.first > SLACK {
+        var wanted = vec2(hits_needed(share), taken.first + CAPACITY);
+        if HAS_CEILING && share.first - taken.first > SLACK {
             if share.first - reached <= SLACK {
                 // This is the ceiling, and the search for the threshold begins below it.
                 window = Window(window.threshold, window.threshold, true);
-                listed.first = reached;
+                taken.first = reached;
                 too_low = LOWEST;
                 untried.y = GROUPS;
             } else {
@@ -103,7 +103,7 @@ fn select_hits(slice: Slice, chunk: u32, share: Ranks, thread: u32) -> Ranks {
     }
     // The padding before a row takes no rank.
     if window.has_ceiling && chunk == 0u && window.ceiling.x == key_of(PADDING >> SPARE_BITS) {
-        listed.first -= slice.head;
+        taken.first -= slice.head;
     }
-    return listed;
+    return taken;
 }

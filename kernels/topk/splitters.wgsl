@@ -2,6 +2,8 @@
 // splitters lie densest among the best elements, and about as many elements fall between any two of those.
 // Needs GROUPS, DRAWS and chunk.wgsl, whose `entries` it overwrites.
 
+# include "blocks.wgsl"
+
 // The best first. Splitters 0 and GROUPS only guess where the elements end.
 var<workgroup> splitters: array<Entry, GROUPS + 1u>;
 var<workgroup> splitter_ranks: array<atomic<u32>, GROUPS>;
@@ -17,26 +19,28 @@ fn drawn_offset(draw: u32) -> u32 {
     return start + ((stratum * 0x9e3779b9u) >> 20u) * (CHUNK_LENGTH / STRATA - 3u) / 4096u + draw % 4u;
 }
 
-// Leaves each group's best at the start of `entries`.
+// Each group's best, as blocks.wgsl counts them.
+var<workgroup> sample: array<Block, GROUPS / BLOCK>;
+
 fn draw_sample(slice: Slice, chunk: u32, thread: u32) {
     const THREADS = THREADS_PER_GROUP * GROUPS;
+    var best = Entry();
     if thread < THREADS {
-        var best = entry_at(slice, chunk, drawn_offset(thread));
+        best = entry_at(slice, chunk, drawn_offset(thread));
         @unroll for (var draw = THREADS; draw < GROUPS * DRAWS; draw += THREADS) {
             let later = entry_at(slice, chunk, drawn_offset(draw + thread));
             best = select(best, later, overtakes(later, best));
         }
-        entries[thread] = best;
     }
     if THREADS_PER_GROUP > 1u {
+        entries[thread] = best;
         workgroupBarrier();
-        if thread < GROUPS {
-            var best = entries[thread];
-            @unroll for (var first = GROUPS; first < THREADS; first += GROUPS) {
-                best = select(best, entries[first + thread], overtakes(entries[first + thread], best));
-            }
-            entries[thread] = best;
+    }
+    if thread < GROUPS {
+        @unroll for (var first = GROUPS; first < THREADS; first += GROUPS) {
+            best = select(best, entries[first + thread], overtakes(entries[first + thread], best));
         }
+        sample[thread / BLOCK].entries[thread % BLOCK] = listed(best);
     }
 }
 
@@ -45,19 +49,19 @@ fn find_splitters(slice: Slice, chunk: u32, thread: u32) {
     draw_sample(slice, chunk, thread);
     workgroupBarrier();
 
-    // Several threads count those that beat a group's best, each among SPAN of them.
-    const SPAN = max(GROUPS * GROUPS / WORKGROUP_SIZE, 8u);
-    let own = entries[thread % GROUPS];
-    if thread / GROUPS < GROUPS / SPAN {
+    // Several threads count those that beat a group's best, each in SPAN blocks.
+    const SPAN = max(GROUPS * GROUPS / BLOCK / WORKGROUP_SIZE, 1u);
+    let own = sample[thread % GROUPS / BLOCK].entries[thread % BLOCK];
+    if thread / GROUPS < GROUPS / BLOCK / SPAN {
         var count = 0u;
-        @unroll for (var other = 0u; other < SPAN; other++) {
-            count += u32(beats(entries[thread / GROUPS * SPAN + other], own));
+        @unroll for (var block = 0u; block < SPAN; block++) {
+            count += count_in(sample[thread / GROUPS * SPAN + block], own);
         }
         atomicAdd(&splitter_ranks[thread % GROUPS], count);
     }
     workgroupBarrier();
     if thread < GROUPS {
-        splitters[atomicLoad(&splitter_ranks[thread]) + 1u] = own;
+        splitters[atomicLoad(&splitter_ranks[thread]) + 1u] = unlisted(own);
     }
     workgroupBarrier();
 

@@ -12,7 +12,7 @@ from ..common.rows import Layout, Rows, bucket_end
 OUTPUTS = ("values", "indices")
 # A narrow entry has this many bits for its key and index together, and a wide one this many for its index.
 NARROW_BITS, INDEX_BITS = 31, 30
-# A block of a list, in lists.wgsl.
+# A block of a list, in blocks.wgsl.
 BLOCK = 8
 BLOCK_GAP_BYTES = 16
 
