@@ -22,7 +22,7 @@ fn without_tiny_floats(keys: vec2<u32>, below: u32, above: u32) -> vec2<u32> {
 fn bin_of(entry: Entry) -> u32 {
     var first = 0u;
     @unroll for (var step = GROUPS / 2u; step >= SPLITTERS_PER_INTERVAL; step /= 2u) {
-        first += select(0u, step, beats(splitters[first + step], entry));
+        first = select(first, first + step, beats(splitters[first + step], entry));
     }
     let high = splitters[first];
     let low = splitters[first + SPLITTERS_PER_INTERVAL];
@@ -35,7 +35,9 @@ fn bin_of(entry: Entry) -> u32 {
     }
     let width = keys.x * scale.x + (low.y - high.y) * scale.y;
     let height = keys.y * scale.x + (low.y - within.y) * scale.y;
-    return (first + SPLITTERS_PER_INTERVAL) * (BINS / GROUPS) - 1u - height / (width / BINS_PER_INTERVAL + 1u);
+    // A bin's width is a power of two. That leaves some bins unused, but dividing would take longer.
+    let shift = firstLeadingBit((width / (BINS_PER_INTERVAL / 2u)) | 1u);
+    return (first + SPLITTERS_PER_INTERVAL) * (BINS / GROUPS) - 1u - (height >> shift);
 }
 
 // An element's entry, with its bin in the bits above its offset.
