@@ -24,8 +24,8 @@ HITS_PER_STEP = 32
 STEP_THREADS = 32
 # About this many times k elements reach the threshold,
 HITS_PER_RESULT = 1.6
-# and with less room than this, many thresholds miss.
-ROOM_PER_RESULT = 1.8
+# and with less room than this, many thresholds miss. One wave of more than a few chunks waits for any that does.
+ROOM_PER_RESULT, ROOM_PER_RESULT_IN_A_WAVE, FEW_CHUNKS = 1.8, 2.05, 8
 # Where a chunk has at most so many elements for each result, trying again costs little, and this much room will do.
 SHORT_CHUNK_PER_RESULT, LEAST_ROOM_PER_RESULT = 16, 1.3
 # More groups give a more exact threshold, but ranking them costs the square of their number.
@@ -53,21 +53,27 @@ def workgroup_for(task: Task, device: Capabilities, point: Point, length: int, c
     """For `count` chunks of `length` elements."""
     hits = min(HITS_PER_RESULT * task.nominal_k, length)
     # What all threads do alike costs more with each thread, so where the cores are busy, a thread takes more.
-    wanted = max(hits / 3, length / 32) if count > device.profile.cores else max(hits, length / 16)
+    wanted = max(hits / 3 if count > device.profile.cores else hits, length / HITS_PER_STEP)
     threads = workgroup_size(point, device, clamp(power_above(wanted), 256 if hits > 200 else 128, 1024))
     if threads < MIN_THREADS:
         raise Unsupported(f"sorting needs {MIN_THREADS} threads or more, not {threads}")
     groups = min(next(groups for most_hits, groups in GROUPS_BY_HITS if hits <= most_hits), threads // 2)
     nbytes = min(device.max_workgroup_bytes, device.profile.paired_workgroup_bytes)
     bins = max(min(clamp(power_above(2 * hits), 8 * groups, MAX_BINS), power_below(nbytes / 20)), threads)
-    # A group has a splitter and a rank, and the scan has a word for each thread or subgroup.
-    others = 4 * bins + 12 * groups + (1 if device.subgroups else 4) * threads + 384
+    # A group has a draw, a splitter and a rank, and the scan has a word for each thread or subgroup.
+    others = 4 * bins + 22 * groups + (1 if device.subgroups else 4) * threads + 384
     return Workgroup(threads, groups, bins, min((nbytes - others) // ENTRY_BYTES, MAX_TURNS * threads))
 
 
 def sigmas_for(count: int, profile: Profile) -> float:
     """A chunk that misses tries again. If `count` of them are one wave, the whole dispatch waits for it."""
     return 3 if count < 2 * profile.cores else 2.3
+
+
+def room_for(k: int, count: int, profile: Profile) -> float:
+    """That the hits of each of `count` chunks need."""
+    is_a_wave = FEW_CHUNKS < count < 2 * profile.cores
+    return (ROOM_PER_RESULT_IN_A_WAVE if is_a_wave else ROOM_PER_RESULT) * k + 2 * VECTOR_BYTES
 
 
 def sample(workgroup: Workgroup, k: int, length: int, sigmas: float, room: int) -> dict[str, int]:

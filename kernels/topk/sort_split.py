@@ -59,7 +59,7 @@ def plan(task: Task, device: Capabilities, point: Point) -> Plan:
     least_parts = max(math.ceil(PART_ROOM_PER_RESULT * k / workgroup.room), 2)
     parts = max(min(_filling(least_parts, count, device.profile), length // LEAST_PART, MAX_PARTS), least_parts)
     # Where each share can take all hits, ordering them in the first dispatch costs more than it saves in the second.
-    is_bucketed = workgroup.room < sort.ROOM_PER_RESULT * k + 2 * VECTOR_BYTES
+    is_bucketed = workgroup.room < sort.room_for(k, count, device.profile)
     layout = sort.reading(task, workgroup, chunks, parts)
     sigmas = BUCKETED_SIGMAS if is_bucketed else sort.sigmas_for(count, device.profile)
     constants = sort.sample(workgroup, k, layout.chunk_length, sigmas, parts * workgroup.room)
