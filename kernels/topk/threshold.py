@@ -7,10 +7,11 @@ from wgslbench.kernel import Capabilities, Dispatch, Plan, Point, Profile, Unsup
 
 from ..common.rows import Layout
 from ..common.sizes import WARP, choose_count, clamp, power_above, power_below, workgroup_size
+from .ranking import MAX_SHARED_CAPACITY, MAX_SHARED_LENGTH, Ranking
 from .task import BLOCK, INDEX_BITS, Task
 
-# A tally has ten bits for a share's candidates, and its other 22 must hold all elements.
-MAX_K, MAX_SHARED_LENGTH = 250, 2**21
+# A row's lists must fit in workgroup memory.
+MAX_K = 250
 # Padding needs indices too.
 MAX_LENGTH = 2 ** (INDEX_BITS - 1)
 
@@ -43,11 +44,6 @@ MAX_DIRECT_ITEMS = 5
 MAX_COLUMNS = 8
 # Where strided rows outnumber the cores, this leaves a workgroup room for four of them side by side.
 MAX_STRIDED_THREADS = 256
-
-# Up to this k, one workgroup ranks a row's candidates as quickly as several.
-MAX_UNSHARED_K = 32
-# More of either spend longer on starting, or on summing their counts, than they save.
-MAX_SHARES, MAX_THREADS_PER_RANK = 4, 4
 
 # Of maxima.wgsl, whose small workgroups spread over many cores, and of the dispatch after it.
 MAXIMA_THREADS, LEAST_SPLIT_THREADS = 128, 256
@@ -95,7 +91,7 @@ def split_gain(task: Task, profile: Profile) -> float:
     """What splitting saves in reading, in dispatches."""
     rows = task.rows.nominal
     if rows.is_contiguous:
-        return float(rows.length / profile.scanned_per_dispatch * (1 - 2 * rows.count / profile.cores))
+        return float(rows.length / profile.scanned_per_dispatch * (1 - 1.5 * rows.count / profile.cores))
     sectors = rows.length * min(rows.inner * rows.itemsize / profile.sector_bytes, 1)
     return float(sectors / profile.sectors_per_dispatch * (1 - rows.count / (MAX_COLUMNS * profile.cores)))
 
@@ -126,11 +122,14 @@ def _threads_per_row(task: Task, device: Capabilities, vector: int, groups: int)
     if rows.is_contiguous:
         most = min(per_group * groups, MANY_THREADS)
     else:
-        most = clamp(power_below(positions / 128), per_group, 16) * groups
+        most = clamp(power_below(positions / 128), per_group, 8) * groups
         most = most if is_few else min(most, MAX_STRIDED_THREADS)
     # But a thread should have something to load, unless the ranking needs it.
-    useful = power_above(positions / (4 if not is_few else 2 if task.k <= 12 or positions > 256 else 1))
-    return max(power_above(positions / _most_items(vector, MANY_THREADS)), min(most, useful), groups)
+    useful = rows.threads_per_row(vector, 2 if is_few else 4)
+    # Where many cores read long rows at once, loads take longer, and more threads keep more of them in flight.
+    is_crowded = rows.count > device.profile.cores // 8 and positions > LOOPED_ELEMENTS * MANY_THREADS
+    least = power_above(positions / _most_items(vector, 2 * MANY_THREADS if is_crowded else MANY_THREADS))
+    return max(least, min(most, useful), groups)
 
 
 def _tiles(task: Task, vector: int, threads_per_row: int, searching: float) -> int:
@@ -149,7 +148,8 @@ def _row_bytes(task: Task, vector: int, threads_per_row: int, groups: int) -> in
     """Of workgroup memory, at most."""
     # A thread has a maximum and a word in each of two reductions. A listed entry takes 10 bytes with its block's gap,
     # and a candidate has a word in each of two shortlists and in `own_places` too.
-    return 16 * threads_per_row + 10 * groups + 22 * _capacity(task, vector) + 128
+    spare_places = threads_per_row if task.rows.nominal.length <= MAX_DIRECT_ITEMS * threads_per_row else groups
+    return 16 * threads_per_row + 10 * spare_places + 22 * _capacity(task, vector) + 128
 
 
 def _dispatch(task: Task, device: Capabilities, search: Search) -> Dispatch:
@@ -158,34 +158,31 @@ def _dispatch(task: Task, device: Capabilities, search: Search) -> Dispatch:
     groups = min(search.groups, per_row)
     if task.k > groups or groups < BLOCK:
         raise Unsupported(f"k = {task.k} needs more than {groups} groups of threads")
-    shares = 1
-    if k > MAX_UNSHARED_K and layout.threads == per_row and rows.length <= MAX_SHARED_LENGTH and capacity < 1024:
-        shares = min(power_below(device.profile.cores / 2 / rows.count), MAX_SHARES)
-    # Spare threads share the counting for each entry.
-    per_rank = 1
-    if device.subgroups and not _is_busy(task, device):
-        per_rank = min(power_below(per_row * shares / (CANDIDATES_PER_RESULT * k)), MAX_THREADS_PER_RANK)
     long_tiles = layout.loops or search.tiles < layout.items
+    shortlists = layout.vector > 1 or long_tiles or search.tiles > MAX_DIRECT_ITEMS
+    appends_tiles = not shortlists and search.tiles > 1
+    fits_tally = rows.length <= MAX_SHARED_LENGTH and capacity <= MAX_SHARED_CAPACITY
+    can_share = fits_tally and layout.threads == per_row and not appends_tiles
+    most_shares = device.profile.cores // rows.count if can_share else 1
+    ranking = Ranking(k, groups, per_row, most_shares, _is_busy(task, device), device.subgroups)
+
     row_tiles = search.tiles * per_row
     # A vector for each candidate, and all of each tile that has two.
-    searched = 2 * k + 2 * k * k * rows.positions(layout.vector) // row_tiles**2
-    constants = {
+    doubles = ranking.candidates**2 / 2 / row_tiles if long_tiles else 0
+    searched = ranking.candidates + doubles * rows.positions(layout.vector) / row_tiles
+    constants = ranking.constants(capacity) | {
         "IS_NARROW": task.is_narrow(rows.length + 2 * max(row_tiles, per_row * layout.items) * layout.vector),
         "IS_SPLIT": search.is_split,
         "TILES": search.tiles,
         "LONG_TILES": long_tiles,
-        "GROUPS": groups,
-        "CAPACITY": capacity,
-        "LIST_BLOCKS": (capacity + groups) // BLOCK,
-        "SHORTLISTS": layout.vector > 1 or long_tiles or search.tiles > MAX_DIRECT_ITEMS,
-        "SEARCHED": min(searched // per_row + 1, LOOPED_VECTORS // 2) if long_tiles else 1,
-        "SHARES": shares,
-        "THREADS_PER_RANK": per_rank,
-        "THREADS_PER_GROUP_RANK": min(per_rank, per_row // groups, groups // BLOCK),
+        "LIST_BLOCKS": (capacity + (per_row if appends_tiles else groups)) // BLOCK,
+        "SHORTLISTS": shortlists,
+        "PIECE": 1 if searched * layout.vector <= per_row else layout.vector,
+        "SEARCHED": min(math.ceil(searched / per_row), LOOPED_VECTORS // 2) if long_tiles else 1,
     }
     tile_length = ceil_div(task.rows.positions(layout.vector), row_tiles)
     dispatch = task.dispatch("threshold.wgsl", layout, constants, tile_length=tile_length)
-    return replace(dispatch, grid={"share": shares, **layout.grid})
+    return replace(dispatch, grid={"share": ranking.shares, **layout.grid})
 
 
 def plan(task: Task, device: Capabilities, point: Point) -> Plan:

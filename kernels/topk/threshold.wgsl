@@ -12,6 +12,7 @@
 // Needs the constants that `_dispatch` in threshold.py gives. The includes explain theirs, and
 //   CAPACITY          the places for a row's candidates. It is at least k + VECTOR, so tightening always drops some
 //   THREADS_PER_RANK  how many consecutive threads count for one candidate
+//   USUAL_BLOCKS      how many blocks of the list they count without asking whether those hold any
 
 # from "common/reduce.wgsl" import reduction with context
 # include "common/workgroup.wgsl"
@@ -27,27 +28,18 @@
 # include "candidates.wgsl"
 {{ reduction("sum_counts", "u32", "add", threads=THREADS_PER_RANK) }}
 
-// They then share a subgroup of any size, so sum_counts needs no barrier between two calls.
-const_assert THREADS_PER_RANK <= 4u;
-
 const RANKED_AT_ONCE = THREADS_PER_ROW / THREADS_PER_RANK;
-// Up to this many for each thread, the loop over blocks is unrolled.
-const UNROLLED_BLOCKS = 4u;
 
 // Among the first `length` of the row's list, in every THREADS_PER_RANK-th block.
 fn count_candidates_above(row: u32, length: u32, own: Listed, thread: u32) -> u32 {
     var count = 0u;
-    if CAPACITY <= UNROLLED_BLOCKS * BLOCK * THREADS_PER_RANK {
-        @unroll for (var step = 0u; step < UNROLLED_BLOCKS; step++) {
-            let block = step * THREADS_PER_RANK + thread % THREADS_PER_RANK;
-            if step * THREADS_PER_RANK * BLOCK < CAPACITY && block * BLOCK < length {
-                count += count_above(row, block, own);
-            }
-        }
-    } else {
-        for (var block = thread % THREADS_PER_RANK; block * BLOCK < length; block += THREADS_PER_RANK) {
-            count += count_above(row, block, own);
-        }
+    @unroll for (var first = 0u; first < USUAL_BLOCKS; first += THREADS_PER_RANK) {
+        count += count_above(row, first + thread % THREADS_PER_RANK, own);
+    }
+    var block = USUAL_BLOCKS + thread % THREADS_PER_RANK;
+    while USUAL_BLOCKS * BLOCK < CAPACITY && block * BLOCK < length {
+        count += count_above(row, block, own);
+        block += THREADS_PER_RANK;
     }
     return count;
 }
@@ -120,6 +112,10 @@ fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
         store_candidates(group, thread, first, greatest);
         if first + RANKED_AT_ONCE >= own_in(greatest) {
             break;
+        }
+        // Where shuffles cannot serve, sum_counts may still be reading workgroup memory.
+        if THREADS_PER_RANK > lanes_of(group) {
+            workgroupBarrier();
         }
     }
 }

@@ -34,6 +34,10 @@ fn read_step(slice: Slice, step: u32, earlier: Tiles) -> Tiles {
         let loaded = select(min(position, slice.last), position, is_inside(item));
         vectors[item] = load_x_vector(vector_index(slice, loaded));
     }
+    // To save registers, NVIDIA's compiler would wait for the first of so many loads before it issues the last.
+    if !LOOPS && VECTOR == 1u && ITEMS > 16u {
+        workgroupBarrier();
+    }
     var tiles = earlier;
     @unroll for (var item = 0u; item < ITEMS; item++) {
         let position = first + item * THREADS_PER_ROW;
