@@ -14,6 +14,8 @@ MAX_THREADS_PER_RANK = 32
 SHORT_ROWS = 32, 128
 # The other routes' own steps take about this long for each result, up to a bound.
 OTHERS_US_PER_RESULT, OTHERS_US = 0.01, 1.5
+# On a row up to this long, they take that bound for any k.
+MAX_BRIEF_LENGTH = 64
 # The work grows with the square of the length. Without a bound, a dispatch could outlast the driver's watchdog.
 MAX_PAIRS = 2**25
 
@@ -41,7 +43,8 @@ def is_eligible(task: Task, device: Capabilities) -> bool:
 
 
 def is_preferred(task: Task, device: Capabilities) -> bool:
-    others_us = min(task.nominal_k * OTHERS_US_PER_RESULT, OTHERS_US)
+    is_brief = task.rows.nominal.length <= MAX_BRIEF_LENGTH
+    others_us = OTHERS_US if is_brief else min(task.nominal_k * OTHERS_US_PER_RESULT, OTHERS_US)
     return _is_short(task) or bool(_pairs(task) < others_us * device.profile.pairs_per_us)
 
 

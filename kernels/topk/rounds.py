@@ -10,14 +10,16 @@ from .task import Task
 MAX_K = 32
 # One subgroup, on most cards.
 MAX_THREADS_PER_ROW = 32
-# A thread's unrolled comparisons grow with its elements times k, so above SMALL_K it takes half as many.
+# A thread's unrolled comparisons of wide entries grow with its elements times k. Above SMALL_K it takes half as many.
 MAX_ELEMENTS, SMALL_K = 32, 8
 # A thread that has a row to itself stores its results alone. Beyond this many stores, that is slow.
 MAX_LONE_STORES = 6
 
 
 def _least_threads(task: Task) -> int:
-    return power_above(task.rows.nominal.length / (MAX_ELEMENTS if task.k <= SMALL_K else MAX_ELEMENTS // 2))
+    length = task.rows.nominal.length
+    is_cheap = task.k <= SMALL_K or (task.is_narrow(length) and length > MAX_ELEMENTS)
+    return power_above(length / (MAX_ELEMENTS if is_cheap else MAX_ELEMENTS // 2))
 
 
 def is_eligible(task: Task, device: Capabilities) -> bool:
@@ -25,7 +27,7 @@ def is_eligible(task: Task, device: Capabilities) -> bool:
 
 
 def is_promising(task: Task, device: Capabilities) -> bool:
-    return task.k <= SMALL_K or _least_threads(task) == 1
+    return task.k <= SMALL_K or _least_threads(task) == 1 or is_preferred(task, device)
 
 
 def is_preferred(task: Task, device: Capabilities) -> bool:
@@ -48,7 +50,7 @@ def _threads_per_row(task: Task, device: Capabilities) -> int:
     if task.k > MAX_LONE_STORES and _least_threads(task) == 1:
         return 1
     # More threads shorten a row's own path, but each then goes through every round.
-    spare = power_below(device.profile.threads_to_fill / 4 / rows.count)
+    spare = power_below(device.profile.threads_to_fill / 8 / rows.count)
     threads = min(spare, power_above(rows.length / max(4, task.k)), MAX_THREADS_PER_ROW)
     if rows.is_contiguous and rows.length > 16:
         # Neighbouring threads should share their sectors.
