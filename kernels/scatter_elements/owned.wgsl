@@ -56,18 +56,37 @@ fn take_batch(batch: Batch, holds: bool) {
     }
 }
 
+// The hits whose updates a thread has in flight. Few threads have more.
+const HITS_AT_ONCE = 2u;
+
 // With many segments, a thread seldom hits this one, yet at most turns some thread of its subgroup does and the rest
 // wait. So each marks its hits first, and loops over those alone. The planner gives such a thread one column.
 fn take_hits(batch: Batch, holds: bool) {
     var hits = 0u;
     @unroll for (var turn = 0u; turn < TURNS; turn++) {
-        hits |= select(0u, 1u << turn, update_in(share, batch, turn).along - segment_start < sizes.segment);
+        if update_in(share, batch, turn).along - segment_start < sizes.segment {
+            hits |= 1u << turn;
+        }
     }
     while hits != 0u {
-        let number = number_in(share, batch.first, firstTrailingBit(hits));
-        hits &= hits - 1u;
         // Loaded again, since indexing the batch by a variable would move it out of registers.
-        take(wrapped(load_indices(number)) - segment_start, 0u, state_of(load_updates(number), number), holds);
+        var offsets = array<u32, HITS_AT_ONCE>();
+        var loaded = array<State, HITS_AT_ONCE>();
+        @unroll for (var hit = 0u; hit < HITS_AT_ONCE; hit++) {
+            offsets[hit] = NOWHERE;
+            if hits != 0u {
+                let turn = firstLeadingBit(hits);
+                let number = number_in(share, batch.first, turn);
+                offsets[hit] = wrapped(load_indices(number)) - segment_start;
+                loaded[hit] = state_of(load_updates(number), number);
+                hits ^= 1u << turn;
+            }
+        }
+        @unroll for (var hit = 0u; hit < HITS_AT_ONCE; hit++) {
+            if hit == 0u || offsets[hit] != NOWHERE {
+                take(offsets[hit], 0u, loaded[hit], holds);
+            }
+        }
     }
 }
 
@@ -82,10 +101,15 @@ fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
     segment_start = cell.segment * sizes.segment;
     replica = thread / ACROSS % REPLICAS;
 
-    // The loads are on their way while the states are cleared.
+    // The loads are on their way while the states are cleared, unless they are too many to hold.
+    if SELDOM_HITS {
+        clear_tile(thread);
+    }
     var next = load_batch(share, share.first);
     let originals = load_originals(tile, thread);
-    clear_tile(thread);
+    if !SELDOM_HITS {
+        clear_tile(thread);
+    }
 
     @unroll for (var column = 0u; column < VECTOR_COLUMNS; column++) {
         held[column] = Pending(NOWHERE, EMPTY);
