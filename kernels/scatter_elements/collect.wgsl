@@ -40,13 +40,26 @@ fn load_spans(cell: Coordinates, first_chunk: u32, has_lines: bool) -> Spans {
     return found;
 }
 
-fn apply_record(record: Record, chunk: u32) {
-    // `state_of` reads the number for NONE and else the bits, and the payload is whichever it reads.
-    var state = state_of(record.payload, record.payload);
-    if record.is_combined {
-        state = combined[chunk * PARTITION_THREADS + record.payload];
+alias Loaded = array<PackedRecord, ITEMS>;
+
+fn states_of(loaded: Loaded, first_chunk: u32) -> array<State, ITEMS> {
+    var found = array<State, ITEMS>();
+    var has_combined = false;
+    @unroll for (var item = 0u; item < ITEMS; item++) {
+        let record = unpack_record(loaded[item]);
+        // `state_of` reads the number for NONE and else the bits, and the payload is whichever it reads.
+        found[item] = state_of(record.payload, record.payload);
+        has_combined |= record.is_combined;
     }
-    apply(slot_of(record.place, 0u), state);
+    if has_combined {
+        @unroll for (var item = 0u; item < ITEMS; item++) {
+            let record = unpack_record(loaded[item]);
+            if record.is_combined {
+                found[item] = combined[(first_chunk + item * STRIDE) * PARTITION_THREADS + record.payload];
+            }
+        }
+    }
+    return found;
 }
 
 fn apply_spans(found: Spans, first_chunk: u32, thread: u32) {
@@ -59,15 +72,16 @@ fn apply_spans(found: Spans, first_chunk: u32, thread: u32) {
         longest = max(longest, counts[item]);
     }
     for (var number = thread % SPAN_THREADS; number < longest; number += SPAN_THREADS) {
-        var loaded = array<PackedRecord, ITEMS>();
+        var loaded = Loaded();
         @unroll for (var item = 0u; item < ITEMS; item++) {
             if number < counts[item] {
                 loaded[item] = records[starts[item] + number];
             }
         }
+        let updates = states_of(loaded, first_chunk);
         @unroll for (var item = 0u; item < ITEMS; item++) {
             if number < counts[item] {
-                apply_record(unpack_record(loaded[item]), first_chunk + item * STRIDE);
+                apply(slot_of(unpack_record(loaded[item]).place, 0u), updates[item]);
             }
         }
     }

@@ -74,8 +74,11 @@ fn take_queue(cell: Coordinates, count: u32, thread: u32) {
             places[item] = (record & 0xffffu) + column;
             numbers[item] = line_start(cell, queued / BUNDLE_LINES * BUNDLE_LINES + (record >> 16u)) + column;
         }
+        // Without the test, NVIDIA's compiler puts off each load until its vector is taken.
         @unroll for (var item = 0u; item < LINE_ITEMS; item++) {
-            vectors[item] = load_updates_vector(numbers[item] / LINE_VECTOR);
+            if numbers[item] != NOWHERE {
+                vectors[item] = load_updates_vector(numbers[item] / LINE_VECTOR);
+            }
         }
         @unroll for (var item = 0u; item < LINE_ITEMS; item++) {
             if first + item * LINE_DOWN < count {

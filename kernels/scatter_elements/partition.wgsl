@@ -15,8 +15,10 @@
 // Room for a state from each thread of each chunk.
 @group(0) @binding(4) var<storage, read_write> combined: array<State>;
 
-// Each segment's count of records, and then where they start.
-var<workgroup> bins: array<atomic<u32>, MAX_SEGMENTS>;
+// Each segment's count of records, and then where they start. Updates that make no record count in the spare bins,
+// since a branch round each atomic would have it wait for the one before.
+const SPARE_BINS = 32u;
+var<workgroup> bins: array<atomic<u32>, MAX_SEGMENTS + SPARE_BINS>;
 var<workgroup> record_count: atomic<u32>;
 var<workgroup> sorted: array<PackedRecord, CHUNK>;
 
@@ -58,12 +60,13 @@ fn combine_collisions(column: u32, chunk: u32, thread: u32, lanes: u32) -> bool 
     return held.slot != NOWHERE;
 }
 
+fn bin_of(along: u32, thread: u32) -> u32 {
+    return select(MAX_SEGMENTS + thread % SPARE_BINS, along / SEGMENT, along < sizes.length);
+}
+
 // Counts a record for the segment of `along`, and returns how many came before it.
-fn rank_in_segment(along: u32) -> u32 {
-    if along >= sizes.length {
-        return 0u;
-    }
-    return atomicAdd(&bins[along / SEGMENT], 1u);
+fn rank_in_segment(along: u32, thread: u32) -> u32 {
+    return atomicAdd(&bins[bin_of(along, thread)], 1u);
 }
 
 // Gives a segment its span, in any order, and turns its bin's count into the start.
@@ -74,8 +77,8 @@ fn allot_span(segment: u32) -> u32 {
     return start | (count << 16u);
 }
 
-fn span_start(along: u32) -> u32 {
-    return atomicLoad(&bins[along / SEGMENT]);
+fn span_start(along: u32, thread: u32) -> u32 {
+    return atomicLoad(&bins[bin_of(along, thread)]);
 }
 
 // For a workgroup that sorts more than once.
@@ -107,7 +110,7 @@ fn partition_chunk(cell: Coordinates, thread: u32, lanes: u32) {
 
     var ranks = array<u32, TURNS>();
     @unroll for (var turn = 0u; turn < TURNS; turn++) {
-        ranks[turn] = rank_in_segment(alongs[turn]);
+        ranks[turn] = rank_in_segment(alongs[turn], thread);
     }
     workgroupBarrier();
     @unroll for (var first = 0u; first < MAX_SEGMENTS; first += WORKGROUP_SIZE) {
@@ -118,18 +121,24 @@ fn partition_chunk(cell: Coordinates, thread: u32, lanes: u32) {
     }
     workgroupBarrier();
     @unroll for (var turn = 0u; turn < TURNS; turn++) {
+        ranks[turn] += span_start(alongs[turn], thread);
+    }
+    @unroll for (var turn = 0u; turn < TURNS; turn++) {
         if alongs[turn] < sizes.length {
             let place = alongs[turn] % SEGMENT * COLUMNS + share.column;
             let record = Record(place, turn == LEADING_TURN && leads_combined, payloads[turn]);
-            sorted[span_start(alongs[turn]) + ranks[turn]] = pack_record(record);
+            sorted[ranks[turn]] = pack_record(record);
         }
     }
     workgroupBarrier();
 
-    let count = atomicLoad(&record_count);
-    @unroll for (var first = 0u; first < CHUNK; first += WORKGROUP_SIZE) {
-        if first + thread < count {
-            records[chunk * CHUNK + first + thread] = sorted[first + thread];
+    // Collisions leave few records. Otherwise, storing past the last takes less time than testing for it.
+    records[chunk * CHUNK + thread] = sorted[thread];
+    if atomicLoad(&record_count) > WORKGROUP_SIZE {
+        @unroll for (var first = WORKGROUP_SIZE; first < CHUNK; first += WORKGROUP_SIZE) {
+            if CHUNK % WORKGROUP_SIZE == 0u || first + thread < CHUNK {
+                records[chunk * CHUNK + first + thread] = sorted[first + thread];
+            }
         }
     }
 }
@@ -159,6 +168,10 @@ fn main(group: Workgroup, @builtin(local_invocation_index) thread: u32) {
 # else
     let has_lines = false;
 # endif
+    if !has_lines {
+        // Backwards, so that what collect.wgsl reads first is likeliest still in the cache.
+        cell.chunk = sizes.chunks - 1u - cell.chunk;
+    }
     loop {
         if has_lines {
             clear_bins(thread);

@@ -47,7 +47,7 @@ fn partition_lines(cell: Coordinates, bundle: u32, thread: u32) -> bool {
     }
     var ranks = array<u32, OWN_LINES>();
     @unroll for (var turn = 0u; turn < OWN_LINES; turn++) {
-        ranks[turn] = rank_in_segment(wrapped(indices[turn]));
+        ranks[turn] = rank_in_segment(wrapped(indices[turn]), thread);
     }
     workgroupBarrier();
 
@@ -68,7 +68,7 @@ fn partition_lines(cell: Coordinates, bundle: u32, thread: u32) -> bool {
         let along = wrapped(indices[turn]);
         if along < sizes.length {
             let record = along % SEGMENT * COLUMNS + ((turn * WORKGROUP_SIZE + thread) << 16u);
-            line_records[line_record_index(cell, first_line + span_start(along) + ranks[turn])] = record;
+            line_records[line_record_index(cell, first_line + span_start(along, thread) + ranks[turn])] = record;
         }
     }
     return true;
