@@ -113,10 +113,12 @@ class WgpuBackend:
                 }
                 queries += 2
             compute = encoder.begin_compute_pass(timestamp_writes=writes)
-            for pipeline, groups, workgroups in item.bound * item.repeats:
-                compute.set_pipeline(pipeline)
-                for number, group in groups:
-                    compute.set_bind_group(number, group)
+            for index, (pipeline, groups, workgroups) in enumerate(item.bound * item.repeats):
+                # The repeats of one step need it set only once, and each call costs the host microseconds.
+                if index == 0 or len(item.bound) > 1:
+                    compute.set_pipeline(pipeline)
+                    for number, group in groups:
+                        compute.set_bind_group(number, group)
                 compute.dispatch_workgroups(*workgroups)
             compute.end()
         if queries:
