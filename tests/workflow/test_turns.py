@@ -4,7 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from wgslbench.worker.child import alone, announce
+from wgslbench.worker.child import alone, announce, aside
 from wgslbench.worker.pool import WorkerPool
 
 
@@ -27,7 +27,28 @@ def work_and_time(rounds, timing_s=0.02):
     return spans
 
 
-def side_by_side(monkeypatch, calls):
+def pass_notes(folder, times):
+    """In a worker. The one that times does so only while the other stands aside, and then lets it go."""
+
+    def wait_for(note):
+        while not (folder / note).exists():
+            time.sleep(0.01)
+
+    if not times:
+        with aside():
+            (folder / "aside").touch()
+            wait_for("timing")
+        return time.monotonic()
+    wait_for("aside")
+    with alone():
+        # Its own comparisons do not end its turn.
+        with aside():
+            (folder / "timing").touch()
+            time.sleep(0.2)
+        return time.monotonic()
+
+
+def side_by_side(monkeypatch, calls, function="work_and_time"):
     monkeypatch.setenv("PYTHONPATH", ":".join(sys.path))
     together = threading.Barrier(len(calls))
     with closing(WorkerPool()) as pool, ThreadPoolExecutor(len(calls)) as threads:
@@ -35,7 +56,7 @@ def side_by_side(monkeypatch, calls):
         def call(limit_s, *arguments):
             with pool.turns.working():
                 together.wait()
-                return pool.call(limit_s, f"{__name__}:work_and_time", *arguments)
+                return pool.call(limit_s, f"{__name__}:{function}", *arguments)
 
         return list(threads.map(lambda arguments: call(*arguments), calls))
 
@@ -51,6 +72,11 @@ def test_nothing_runs_beside_a_worker_that_times(monkeypatch):
         if one[0] < other[1] and other[0] < one[1]
     ]
     assert overlaps and not any(overlaps)
+
+
+def test_a_worker_that_stands_aside_lets_another_time_and_comes_back_only_after_it(monkeypatch, tmp_path):
+    back, timed = side_by_side(monkeypatch, [(60, tmp_path, False), (60, tmp_path, True)], "pass_notes")
+    assert back > timed
 
 
 def test_waiting_for_a_turn_does_not_count_against_the_time_limit(monkeypatch):

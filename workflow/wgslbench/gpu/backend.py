@@ -44,6 +44,8 @@ class Pass:
 
 class Backend(Protocol):
     info: DeviceInfo
+    is_discrete: bool
+    """Known to share neither cores nor memory with the CPU."""
 
     @property
     def tick_ns(self) -> float:

@@ -14,7 +14,7 @@ from wgslbench.gpu.device import CompileError, Device
 from wgslbench.gpu.executor import Runnable
 from wgslbench.gpu.sanitising import Sanitiser
 from wgslbench.gpu.stopwatch import Batch
-from wgslbench.gpu.timing import timer_for
+from wgslbench.gpu.timing import on_host, timer_for
 from wgslbench.kernel.check import Verdict
 from wgslbench.kernel.op import Array, Problem, Tensors
 from wgslbench.kernel.program import Program
@@ -49,9 +49,15 @@ def measure(
     An untimed call `before_race` checks only one run, and leaves the right programs of a large case unsanitised:
     its caller comes back with the winner. Without `sanitises`, any call leaves them so.
     """
-    device.compile_ahead([step for program in programs.values() for step in program.steps])
+
+    def judge_on_host(actual: Tensors) -> Verdict:
+        with on_host(device):
+            return judge(actual)
+
+    with on_host(device):
+        device.compile_ahead([step for program in programs.values() for step in program.steps])
     with ExitStack() as owner:
-        field = _Field(device, problem, Checker(device, problem, read_input, judge, owner), timed, announce)
+        field = _Field(device, problem, Checker(device, problem, read_input, judge_on_host, owner), timed, announce)
         for name, program in programs.items():
             field.enter(name, program)
         races = timed and any(candidate.program.steps for candidate in field.right.values())
@@ -108,7 +114,7 @@ class _Field:
             name: Sanitiser(self._device, self._problem, candidate.program, thorough=name in self.wrong)
             for name, candidate in candidates.items()
         }
-        with suppress(UserError):
+        with suppress(UserError), on_host(self._device):
             self._device.compile_ahead([step for sanitiser in sanitisers.values() for step in sanitiser.steps()])
         for name, candidate in candidates.items():
             self._announce(name)

@@ -42,6 +42,7 @@ class _Buffer(_Handle):
 
 class RemoteBackend:
     tick_ns = 1.0
+    is_discrete = False
 
     def __init__(self, session: Session, info: DeviceInfo) -> None:
         self._unopened, self.info = session, info

@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from functools import cache, cached_property
 
 from wgslbench.gpu import yardsticks
@@ -12,7 +12,7 @@ from wgslbench.gpu.device import Device
 from wgslbench.gpu.executor import Runnable
 from wgslbench.gpu.stopwatch import Batch, Stopwatch
 from wgslbench.sampling import HARDWARE, SOFTWARE, Budget, Series, is_slowed
-from wgslbench.worker.child import alone
+from wgslbench.worker.child import alone, aside
 
 # Moved to evict the caches: twice the largest GPU's last level, and enough for a CPU's private levels.
 EVICTION_BYTES = {"hardware": 256 * 2**20, "software": 8 * 2**20}
@@ -131,3 +131,9 @@ class Timer:
 @cache
 def timer_for(device: Device) -> Timer:
     return Timer(device)
+
+
+def on_host(device: Device) -> AbstractContextManager[None]:
+    """For work of the CPU alone. It goes on while another worker times, where a figure does not depend on the CPU."""
+    is_independent = device.backend.is_discrete and timer_for(device).stopwatch.method == "timestamps"
+    return aside() if is_independent else nullcontext()

@@ -26,6 +26,7 @@ class WgpuBackend:
     def __init__(self, adapter_text: str) -> None:
         self._adapter = find_adapter(adapter_text)
         self.info = identify(self._adapter)
+        self.is_discrete = self._adapter.info["adapter_type"] == "DiscreteGPU"
         self._compile = lru_cache(maxsize=512)(self._compile_uncached)
 
     @cached_property

@@ -11,14 +11,16 @@ import sys
 import threading
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from multiprocessing.connection import Connection
 from typing import Any, NoReturn
 
 from wgslbench.errors import UserError, WriteError
+from wgslbench.worker.turns import Turn
 
 _parents: list[Connection] = []
 _messages: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+_turns: list[Turn] = ["beside"]
 
 
 def announce(activity: str | None) -> None:
@@ -29,22 +31,33 @@ def announce(activity: str | None) -> None:
     for parent in _parents:
         parent.send(("activity", activity))
     if activity is None:
-        _take_turn(alone=False)
+        _take("beside")
+
+
+def alone() -> AbstractContextManager[None]:
+    """For timing: the other workers pause meanwhile, but for those that stand aside."""
+    return _during("alone")
+
+
+def aside() -> AbstractContextManager[None]:
+    """For work that may go on while another worker times. One that is alone stays so."""
+    return nullcontext() if _turns[-1] == "alone" else _during("aside")
 
 
 @contextmanager
-def alone() -> Iterator[None]:
-    """For timing: the other workers pause meanwhile."""
-    _take_turn(alone=True)
+def _during(turn: Turn) -> Iterator[None]:
+    _take(turn)
+    _turns.append(turn)
     try:
         yield
     finally:
-        _take_turn(alone=False)
+        _turns.pop()
+        _take(_turns[-1])
 
 
-def _take_turn(alone: bool) -> None:
+def _take(turn: Turn) -> None:
     for parent in _parents:
-        parent.send(("turn", alone))
+        parent.send(("turn", turn))
         _messages.get()
 
 

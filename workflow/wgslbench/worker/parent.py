@@ -17,7 +17,7 @@ from typing import Any
 import psutil
 
 from wgslbench.errors import UserError, WriteError, locate
-from wgslbench.worker.turns import Turns
+from wgslbench.worker.turns import Turn, Turns
 
 # Long enough to fetch the software driver, or to compile a peer.
 SET_UP_LIMIT_S = 900
@@ -99,7 +99,7 @@ class Worker:
                 if kind == "begun":
                     deadline = time.monotonic() + timeout_s
                 elif kind == "turn":
-                    deadline += self._wait_for_turn(alone=content)
+                    deadline += self._wait_for_turn(content)
                 elif kind == "notice":
                     print(content, file=sys.stderr, flush=True)
                 else:
@@ -117,11 +117,11 @@ class Worker:
         self.kill()
         self._process.wait()
 
-    def _wait_for_turn(self, alone: bool) -> float:
+    def _wait_for_turn(self, turn: Turn) -> float:
         """The seconds that it took, which do not count against the call's limit."""
         start = time.monotonic()
         if self._turns and self._turns.is_working:
-            self._turns.take(alone=alone)
+            self._turns.take(turn)
         self._connection.send(None)
         return time.monotonic() - start
 
