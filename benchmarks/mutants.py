@@ -36,6 +36,8 @@ MAX_CASE_BYTES = 8 * 2**20
 # A mutant is tried in so many of the programs whose run it changes.
 PROGRAMS = 8
 TIMEOUT_S = 45
+# A mutant that hangs in one program may show its line in another, but each hang costs the timeout.
+MAX_HANGS = 3
 ENDLESS = "it never ends"
 LOCATED, WRONG, HARMLESS, MISSED = "Caught with a line", "Caught by its answer alone", "Harmless", "Missed"
 _MARKER = re.compile(r"<<(\d+):(\d+)>>")
@@ -130,6 +132,7 @@ class _Runner:
         return HARMLESS, f"{tried}, {seen}, and the answer is right"
 
     def _results(self, mutation: Mutation, trials: list[Trial]) -> Iterator[tuple[str, str]]:
+        hangs = 0
         for trial in trials:
             if trial.program.digest not in self.sound and (alarm := self._run(_fault, trial, trial.program)):
                 sys.exit(f"{trial.case} fails unchanged: {alarm}")
@@ -137,7 +140,8 @@ class _Runner:
             mutant = mutate(trial.program, mutation)
             if fault := self._run(_fault, trial, mutant):
                 yield LOCATED if ".wgsl:" in fault else WRONG, f"{trial.case}: {fault}"
-                if ".wgsl:" in fault or fault == ENDLESS:
+                hangs += fault == ENDLESS
+                if ".wgsl:" in fault or hangs == MAX_HANGS:
                     return
             hint = mutation.is_barrier and not fault and self._run(_unordered_atomics, trial, mutant)
             if hint and hint != self._run(_unordered_atomics, trial, trial.program):
