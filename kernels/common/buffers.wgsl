@@ -88,6 +88,26 @@ fn store_{{ name }}(index: u32, element: u32) {
 #   endif
 # endmacro
 
+// For the output "y": store_y_up_to(index, vector, words), which stops where a tensor of so many words ends.
+# macro output_end(name, width)
+#   set words = width * tensors[name].itemsize // 4
+fn store_{{ name }}_up_to(index: u32, vector: vec4<u32>, words: u32) {
+#   if words > 1
+    if words % {{ words }}u == 0u || index < words / {{ words }}u {
+        store_{{ name }}_vector(index, vector);
+    } else {
+        @unroll for (var word = 0u; word < {{ words - 1 }}u; word++) {
+            if word < words % {{ words }}u {
+                store_{{ name }}_word(index * {{ words }}u + word, vector[word]);
+            }
+        }
+    }
+#   else
+    store_{{ name }}_vector(index, vector);
+#   endif
+}
+# endmacro
+
 // An array whose entries are so many words. An upper half takes the same binding number in group 1.
 # macro _declare(name, binding, access, words, atomic=false)
 #   for variable in (name, name ~ "_upper") if variable in tensors

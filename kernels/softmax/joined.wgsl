@@ -2,23 +2,10 @@
 // the earlier row, to which the later one hands its part.
 // Needs store.wgsl, one step, rows no shorter than a vector, and blocks of rows that fill whole vectors.
 
-var<workgroup> first_vectors: array<vec4<u32>, DEPTH>;
+# from "common/buffers.wgsl" import output_end with context
+{{ output_end("y", width=VECTOR) }}
 
-// Stores must end with y's last word, which may lie inside a vector.
-fn store_up_to_end(index: u32, vector: vec4<u32>) {
-    const PER_WORD = 32u / ELEMENT_BITS;
-    const WORDS = VECTOR / PER_WORD;
-    let words = (sizes.outer * sizes.length + PER_WORD - 1u) / PER_WORD;
-    if words % WORDS == 0u || index < words / WORDS {
-        store_y_vector(index, vector);
-    } else {
-        @unroll for (var word = 0u; word + 1u < WORDS; word++) {
-            if word < words % WORDS {
-                store_y_word(index * WORDS + word, vector[word]);
-            }
-        }
-    }
-}
+var<workgroup> first_vectors: array<vec4<u32>, DEPTH>;
 
 // Threads past the tensor must call it too.
 fn store_joined(slice: Slice, weights: Weights, rows: Statistics, thread: u32) {
@@ -34,6 +21,8 @@ fn store_joined(slice: Slice, weights: Weights, rows: Statistics, thread: u32) {
     workgroupBarrier();
     // The block's last row ends with a whole vector, and so takes nothing from the first.
     let next = first_vectors[(row + 1u) % DEPTH];
+    const PER_WORD = 32u / ELEMENT_BITS;
+    let y_words = (sizes.outer * sizes.length + PER_WORD - 1u) / PER_WORD;
     let own = row_mask(slice, slice.last);
     @unroll for (var item = 0u; item < ITEMS; item++) {
         let position = slice.turn + item * THREADS_PER_ROW;
@@ -42,7 +31,8 @@ fn store_joined(slice: Slice, weights: Weights, rows: Statistics, thread: u32) {
                 store_y_vector(vector_index(slice, position), results[item]);
             } else if position <= slice.last {
                 let joined = (results[item] & own) | (next & ~own);
-                store_up_to_end(vector_index(slice, position), select(results[item], joined, position == slice.last));
+                let vector = select(results[item], joined, position == slice.last);
+                store_y_up_to(vector_index(slice, position), vector, y_words);
             }
         }
     }

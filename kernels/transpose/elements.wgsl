@@ -46,21 +46,9 @@ fn gather(index: u32) -> vec4<u32> {
     return vector;
 }
 
-// Stores must end with y's last word, which may lie inside a vector.
+# from "common/buffers.wgsl" import output_end with context
+{{ output_end("y", width=STORE_BYTES // tensors.y.itemsize) }}
+
 fn store_up_to_end(index: u32, vector: vec4<u32>) {
-# if STORE_BYTES <= 4
-    store_y_vector(index, vector);
-# else
-    const STORE_WORDS = STORE_BYTES / 4u;
-    let words = (sizes.elements + PER_WORD - 1u) / PER_WORD;
-    if words % STORE_WORDS == 0u || index < words / STORE_WORDS {
-        store_y_vector(index, vector);
-    } else {
-        @unroll for (var word = 0u; word + 1u < STORE_WORDS; word++) {
-            if word < words % STORE_WORDS {
-                store_y_word(index * STORE_WORDS + word, vector[word]);
-            }
-        }
-    }
-# endif
+    store_y_up_to(index, vector, (sizes.elements + PER_WORD - 1u) / PER_WORD);
 }
