@@ -41,7 +41,7 @@ def models(folder: Path) -> str:
 
 def new_shapes(folder: Path) -> str:
     """After tuning a planner on these shapes, set SEED to draw others."""
-    workspace, seed = Workspace(folder), int(os.environ.get("SEED", 2030))
+    workspace, seed = Workspace(folder), int(os.environ.get("SEED", 2031))
     for op, sampler in SAMPLERS.items():
         workspace.write_cases(f"drawn/{op}.json", islice(sampler(Dice(seed)), SHAPES_PER_OP))
     workspace.run("all", "suite=drawn", DEFAULT_PLANS)
