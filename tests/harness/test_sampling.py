@@ -12,11 +12,11 @@ from wgslbench.report.changes import classify
 from wgslbench.sampling import HARDWARE, Series, is_slowed, spread
 
 
-def samples_until_done(samples, seconds_each=0.001):
+def samples_until_done(samples, seconds_each=0.001, reported=False):
     series = Series()
     for count, sample in enumerate(samples, 1):
         series.add(sample)
-        if series.is_done(HARDWARE, count * seconds_each):
+        if series.is_done(HARDWARE, count * seconds_each, reported):
             return series
     raise AssertionError("it never stopped")
 
@@ -34,6 +34,16 @@ def test_noisy_samples_go_on_until_the_median_is_precise():
     series = samples_until_done(noisy(0.03))
     assert HARDWARE.min_samples < len(series.trusted) < HARDWARE.seconds / 0.001
     assert series.median == pytest.approx(10, rel=0.02)
+
+
+def test_a_reported_figure_outlasts_a_few_samples_that_agree_by_chance():
+    samples = [3.77, 3.77, 3.62, 3.77, 3.7, *[3.61, 3.62, 3.7, 3.62] * 10]
+    assert samples_until_done(samples).median == 3.77
+    assert samples_until_done(samples, reported=True).median == 3.62
+
+
+def test_a_reported_figure_of_a_long_kernel_stops_with_the_budget():
+    assert len(samples_until_done(noisy(0.001), seconds_each=1, reported=True).trusted) == HARDWARE.min_samples
 
 
 def test_hopeless_noise_stops_with_the_budget():

@@ -21,6 +21,8 @@ class Budget:
     """The relative standard error of the median at which a figure is stable."""
     seconds: float
     """Sampling ends after this long, once there are `min_samples`."""
+    reported_samples: int = 3
+    """A figure that is reported is not stable with fewer."""
 
     def repeats(self, estimate_us: float) -> int:
         return max(1, min(self.max_repeats, math.ceil(self.batch_us / max(estimate_us, 1e-3))))
@@ -32,7 +34,8 @@ class Budget:
         return replace(self, batch_us=max(self.batch_us, shortest_us), max_repeats=MOST_REPEATS)
 
 
-HARDWARE = Budget(batch_us=1000, max_repeats=128, min_samples=5, precision=0.004, seconds=0.4)
+# A GPU's batches of a short kernel fall on levels some percent apart, and most of five may share an unusual one.
+HARDWARE = Budget(batch_us=1000, max_repeats=128, min_samples=5, precision=0.004, seconds=0.4, reported_samples=25)
 SOFTWARE = Budget(batch_us=1000, max_repeats=8, min_samples=1, precision=0.05, seconds=0.03)
 
 
@@ -57,11 +60,12 @@ class Series:
     def add(self, time_us: float, slowed: bool = False) -> None:
         (self.slowed if slowed else self.trusted).append(time_us)
 
-    def is_done(self, budget: Budget, elapsed_s: float) -> bool:
+    def is_done(self, budget: Budget, elapsed_s: float, reported: bool = False) -> bool:
         count = len(self.trusted)
         if count < budget.min_samples:
             return len(self.slowed) >= 2 * budget.min_samples
-        stable = count >= 3 and 1.2533 * spread(self.trusted) / math.sqrt(count) <= budget.precision
+        enough = budget.reported_samples if reported else 3
+        stable = count >= enough and 1.2533 * spread(self.trusted) / math.sqrt(count) <= budget.precision
         return stable or elapsed_s >= budget.seconds
 
     @property

@@ -153,7 +153,8 @@ class _Field:
             )
             copy = min(copies, key=lambda item: series[item].median)
             # The least of several noisy figures is biased low, so the reported ones are taken afresh.
-            series |= timer.sample({item: series[item].median for item in (winner.runnable, copy, restore) if item})
+            finalists = {item: series[item].median for item in (winner.runnable, copy, restore) if item}
+            series |= timer.sample(finalists, reported=True)
             if by_cold:
                 time_cold(winner)
             dispatch_us = self._time_dispatches(winner)

@@ -38,14 +38,18 @@ class Timer:
         """Run it exactly once, for an estimate."""
         return self.stopwatch.once(runnable)
 
-    def sample(self, estimates_us: Mapping[Runnable, float]) -> dict[Runnable, Series]:
+    def sample(self, estimates_us: Mapping[Runnable, float], reported: bool = False) -> dict[Runnable, Series]:
         """Rounds of one batch for each runnable, until each figure is stable or the budget ends."""
         series = {runnable: Series() for runnable in estimates_us}
         if self._clock:
             self._clock.restore()
         estimates, slowed, start = dict(estimates_us), False, time.monotonic()
         method = self.stopwatch.method
-        while waiting := [key for key in series if not series[key].is_done(self.budget, time.monotonic() - start)]:
+
+        def is_done(runnable: Runnable) -> bool:
+            return series[runnable].is_done(self.budget, time.monotonic() - start, reported)
+
+        while waiting := [runnable for runnable in series if not is_done(runnable)]:
             if slowed and self._clock:
                 self._clock.restore()
             repeats = [self.budget.repeats(estimates[runnable]) for runnable in waiting]
@@ -56,7 +60,7 @@ class Timer:
             times, slowed = self._round(batches)
             if self.stopwatch.method != method:
                 # The timestamps failed, which happens only once. Samples by two methods do not mix.
-                return self.sample(estimates_us)
+                return self.sample(estimates_us, reported)
             for runnable, count, time_us in zip(waiting, repeats, times, strict=True):
                 estimates[runnable] = time_us
                 # A batch sized from a poor estimate is too short to hide the cost of timing it.
