@@ -26,9 +26,12 @@ fn draw_sample(slice: Slice, chunk: u32, thread: u32) {
     const THREADS = THREADS_PER_GROUP * GROUPS;
     var best = Entry();
     if thread < THREADS {
-        best = entry_at(slice, chunk, drawn_offset(thread));
-        @unroll for (var draw = THREADS; draw < GROUPS * DRAWS; draw += THREADS) {
-            let later = entry_at(slice, chunk, drawn_offset(draw + thread));
+        // A group's threads draw from consecutive stretches of the chunk, so that the first of equal draws wins.
+        const PER_THREAD = DRAWS / THREADS_PER_GROUP;
+        let first = thread / GROUPS * GROUPS * PER_THREAD + thread % GROUPS;
+        best = entry_at(slice, chunk, drawn_offset(first));
+        @unroll for (var draw = 1u; draw < PER_THREAD; draw++) {
+            let later = entry_at(slice, chunk, drawn_offset(first + draw * GROUPS));
             best = select(best, later, overtakes(later, best));
         }
     }
