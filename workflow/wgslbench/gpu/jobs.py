@@ -7,7 +7,7 @@ from typing import Any
 
 from wgslbench.gpu.device import Device, open_device
 from wgslbench.gpu.duel import duel
-from wgslbench.gpu.measure import measure
+from wgslbench.gpu.measure import explain_hang, measure
 from wgslbench.gpu.sweep import sweep
 from wgslbench.kernel.op import Array
 from wgslbench.kernel.program import Program
@@ -61,6 +61,11 @@ def _race(
         # If the winner turns out wrong on the varied data, the others race again.
         outcomes |= failing((name for name in rest if measured[name].is_winner), before_race=False) or measured
     return outcomes
+
+
+def find_hang(request: Request, datasets: list[StoredCase], program: Program) -> str | None:
+    device = open_device(*request)
+    return next(filter(None, (explain_hang(device, case.problem, program, _reader(case)) for case in datasets)), None)
 
 
 def duel_case(

@@ -12,7 +12,7 @@ from wgslbench.gpu import yardsticks
 from wgslbench.gpu.checker import Candidate, Checker
 from wgslbench.gpu.device import CompileError, Device
 from wgslbench.gpu.executor import Runnable
-from wgslbench.gpu.sanitising import Sanitiser
+from wgslbench.gpu.sanitising import HangFinder, Sanitiser
 from wgslbench.gpu.stopwatch import Batch
 from wgslbench.gpu.timing import on_host, timer_for
 from wgslbench.kernel.check import Verdict
@@ -81,6 +81,15 @@ def measure(
     return field.outcomes | {
         name: replace(field.outcomes[name], **field.times.get(name, {}), peak_gflops=peak) for name in field.right
     }
+
+
+def explain_hang(
+    device: Device, problem: Problem, program: Program, read_input: Callable[[str], Iterable[Array]]
+) -> str | None:
+    """Which loop does not end, and what may keep it going."""
+    with ExitStack() as owner:
+        checker = Checker(device, problem, read_input, lambda actual: Verdict(), owner)
+        return checker.sanitise(checker.prepare(program), HangFinder(device, problem, program), None)
 
 
 class _Field:

@@ -26,6 +26,7 @@ class Findings:
     stray_loads: list[str] = field(default_factory=list)
     unordered_atomics: list[str] = field(default_factory=list)
     """These two are legal, but may explain a wrong answer."""
+    cut_loops: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -46,11 +47,14 @@ class Accesses:
 class Reader:
     """For step number `step`."""
 
-    def __init__(self, step: int, sites: Sequence[Site]) -> None:
-        self._step, self._sites = step, sites
+    def __init__(self, step: int, sites: Sequence[Site], loop_lines: Sequence[int]) -> None:
+        self._step, self._sites, self._loop_lines = step, sites, loop_lines
 
-    def add_strays(self, noted: Column, findings: Findings) -> None:
-        for number in np.flatnonzero(noted).tolist():
+    def add_notes(self, noted: Column, findings: Findings) -> None:
+        """There is a word for each site, with a stray index, and then one for each loop."""
+        cut = np.flatnonzero(noted[len(self._sites) :]).tolist()
+        findings.cut_loops += [marker(self._step, self._loop_lines[number]) for number in cut]
+        for number in np.flatnonzero(noted[: len(self._sites)]).tolist():
             site, index = self._sites[number], 0x7FFFFFFF - int(noted[number])
             assert site.dimension
             what = f"{site.dimension.text}[{index}]" if site.place.dimensions else site.place.text

@@ -37,13 +37,16 @@ _FEW_THREADS = 2**17
 class Instrumented:
     """Step number `number` of a program. Raises UserError.
 
-    A `thorough` copy is slower to compile, and also notes what can only explain a wrong answer.
+    A `thorough` copy is slower to compile, and also notes what can only explain a wrong answer. One that
+    `cuts_loops` always ends, and notes the loops that it gave up.
 
     The log takes a storage binding. If the step has `max_bindings` already, the smallest that it only loads from
     is `lodged` in the log's buffer instead.
     """
 
-    def __init__(self, program: Program, number: int, problem: Problem, max_bindings: int, thorough: bool) -> None:
+    def __init__(
+        self, program: Program, number: int, problem: Problem, max_bindings: int, thorough: bool, cuts_loops: bool
+    ) -> None:
         step = program.steps[number]
         self._plain, entry = step, wgsl.parse(step.shader.code).entry_point(step.entry_point, step.overrides)
         slots = {(item.group, item.index): item for item in step.bindings}
@@ -51,13 +54,14 @@ class Instrumented:
         bindings = {item.name: slots[item.group, item.binding] for item in stored}
         extents = {name: _extent(binding, problem, program.scratch) for name, binding in bindings.items()}
         accessors = Accessors(extents, thorough)
-        rewriter = Rewriter(entry, accessors)
+        rewriter = Rewriter(entry, accessors, cuts_loops)
         declarations = rewriter.declarations()
 
         self._threads, self._workgroups = math.prod(entry.workgroup_size), math.prod(step.workgroups)
         self._sample = Sample.first(self._workgroups, self._threads)
-        self._reader, self._sites = Reader(number, accessors.sites), max(len(accessors.sites), 1)
-        self._lodging = round_up(4 * self._sites, 16)
+        self._reader = Reader(number, accessors.sites, rewriter.loop_lines)
+        self._notes = max(len(accessors.sites) + len(rewriter.loop_lines), 1)
+        self._lodging = round_up(4 * self._notes, 16)
         self.lodged: Binding | None = None
         changed = {site.place.variable for site in accessors.sites if site.operation not in LOADS}
         movable = [item for item in stored if item.name not in changed and _sized(item.type, bindings[item.name])]
@@ -78,8 +82,9 @@ class Instrumented:
         self._log_index, self._settings_index = next(free), next(free)
         own = [
             f"const THREADS = {self._threads}u; const THOROUGH = {str(thorough).lower()};",
+            f"const SITES = {len(accessors.sites)}u;",
             f"const ALL_RECORD = {str(self._threads * self._workgroups <= _FEW_THREADS).lower()};",
-            f"struct Log {{ strays: array<atomic<u32>, {self._sites}>, {member} records: array<Record> }}",
+            f"struct Log {{ strays: array<atomic<u32>, {self._notes}>, {member} records: array<Record> }}",
             f"@group(0) @binding({self._log_index}) var<storage, read_write> logged: Log;",
             f"@group(0) @binding({self._settings_index}) var<uniform> settings: Settings;",
         ]
@@ -87,11 +92,11 @@ class Instrumented:
         keys = {item.key: item.key if item.id is not None else OWN + item.key for item in entry.overrides.values()}
         self._overrides = {keys[key]: value for key, value in step.overrides.items() if key in keys}
 
-    def step(self, poison: int | None) -> Step:
+    def step(self, poison: int | None, max_turns: int = 0) -> Step:
         """A load outside gives the word `poison`, if any. It and the sample are uniforms, so all share a pipeline."""
         plain, sample = self._plain, self._sample
         poisoning = (0, 0) if poison is None else (poison, 1)
-        settings = *poisoning, sample.edge, sample.period, sample.phase, self._columns, self._rows, 0
+        settings = *poisoning, sample.edge, sample.period, sample.phase, self._columns, self._rows, max_turns
         log = Binding(self._log_index, LOG, 0, LOG_BYTES, True)
         return replace(
             plain,
@@ -113,7 +118,7 @@ class Instrumented:
         """Add what the log shows. Returns whether it overflowed, and the sample was made smaller for another run."""
         row_bytes = self._columns * _RECORD.itemsize
         start = first_bytes(self._records + row_bytes)
-        self._reader.add_strays(start[: 4 * self._sites].view(np.uint32), findings)
+        self._reader.add_notes(start[: 4 * self._notes].view(np.uint32), findings)
         heads = start[self._records :].view(_RECORD)
         counts, workgroups = heads["site"], heads["barriers"]
         rows = min(int(counts.max()), self._rows)

@@ -13,6 +13,7 @@ struct Settings {
     phase: u32,
     columns: u32,
     rows: u32,
+    max_turns: u32,
 }
 
 // The first row of a column has the thread's count of accesses, and its workgroup.
@@ -25,6 +26,7 @@ const NONE = 0xffffffffu;
 
 var<private> workgroup_number: u32;
 var<private> is_watched: bool;
+var<private> is_cut: bool;
 var<private> column: u32;
 var<private> accesses: u32;
 var<private> workgroup_barriers: u32;
@@ -83,9 +85,18 @@ fn record_store(site: u32, offset: u32, value: vec4<u32>) {
 
 // Of those at a site, the log keeps a negative index, or else the least. 0 stands for none.
 fn report(stray: vec2<u32>) {
-    if stray.x != NONE {
+    if stray.x != NONE && !is_cut {
         atomicMax(&logged.strays[stray.x], max(0x7fffffffu - stray.y, 1u));
     }
+}
+
+// The loops' places follow the sites'. What the thread does after a cut is not the shader's doing, and is not told.
+fn report_cut(number: u32) {
+    report(vec2(SITES + number, 0u));
+    end();
+    is_cut = true;
+    is_watched = false;
+    column = settings.columns - 1u;
 }
 
 fn first_of(earlier: vec2<u32>, stray: vec2<u32>) -> vec2<u32> {

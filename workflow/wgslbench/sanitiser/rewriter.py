@@ -19,7 +19,11 @@ _NEEDED_BUILT_INS = {"local_invocation_index": "u32", "workgroup_id": "vec3<u32>
 
 
 class Rewriter:
-    def __init__(self, entry: EntryPoint, accessors: Accessors) -> None:
+    """With `cuts_loops`, each loop gives up after as many turns as the settings allow."""
+
+    def __init__(self, entry: EntryPoint, accessors: Accessors, cuts_loops: bool) -> None:
+        self._cuts_loops = cuts_loops
+        self.loop_lines: list[int] = []
         self._entry, self._expressions = entry, Expressions(accessors, self._specialise)
         self._copies: dict[tuple[str, tuple[Place | None, ...]], str] = {}
         self._pending: list[tuple[str, tuple[Place | None, ...]]] = []
@@ -67,7 +71,11 @@ class Rewriter:
         attributes = self._attributes(tuple(item for item in node.attributes if item.name == "diagnostic"), outer)
         result = f" -> {expressions.write(node.result, outer)}" if node.result else ""
         head = f"{attributes}fn {self._copies[name, places]}({', '.join(parameters)}){result}"
-        return f"{head} {self._block(node.body, scope)}"
+        body = self._block(node.body, scope)
+        if self._cuts_loops and node.result:
+            # Its last loop may have had no way out but to return.
+            body = f"{{ {body} return {expressions.write(node.result, outer)}(); }}"
+        return f"{head} {body}"
 
     def _main(self) -> str:
         """The new entry point, which calls the shader's own."""
@@ -100,10 +108,10 @@ class Rewriter:
             text += f": {self._expressions.write(node.type, scope)}"
         return f"{text} = {self._expressions.write(node.value, scope)}" if node.value else text
 
-    def _block(self, node: tree.Block, outer: Scope) -> str:
+    def _block(self, node: tree.Block, outer: Scope, first: str = "") -> str:
         scope = outer.inner()
         statements = "".join([self._statement(statement, scope) + "\n" for statement in node.statements])
-        return f"{self._attributes(node.attributes, outer)}{{\n{statements}}}"
+        return f"{self._attributes(node.attributes, outer)}{{\n{first}{statements}}}"
 
     def _statement(self, node: tree.Statement | None, scope: Scope) -> str:
         write = self._expressions.write
@@ -127,8 +135,11 @@ class Rewriter:
                 return f"switch {write(node.value, scope)} {{ {' '.join(cases)} }}"
             case tree.For():
                 return self._for(node, scope.inner())
-            case tree.Loop() | tree.Continuing():
-                return f"{'loop' if isinstance(node, tree.Loop) else 'continuing'} {self._block(node.body, scope)}"
+            case tree.Loop():
+                counter, cut = self._cut(node, scope)
+                return f"{counter} loop {self._block(node.body, scope, cut)}"
+            case tree.Continuing():
+                return f"continuing {self._block(node.body, scope)}"
             case tree.Keyword() if node.word != "const_assert":
                 return f"{node.word} {write(node.value, scope) if node.value else ''};"
         return ""
@@ -138,7 +149,16 @@ class Rewriter:
         start = self._statement(node.start, scope)
         test = f"if !({self._expressions.write(node.condition, scope)}) {{ break; }}" if node.condition else ""
         body, update = self._block(node.body, scope), self._statement(node.update, scope)
-        return f"{{ {start} loop {{ {test} {body} continuing {{ {update} }} }} }}"
+        counter, cut = self._cut(node, scope)
+        return f"{{ {start} {counter} loop {{ {test} {cut} {body} continuing {{ {update} }} }} }}"
+
+    def _cut(self, node: tree.Loop | tree.For, scope: Scope) -> tuple[str, str]:
+        """For before the loop and for each turn. A count of its own keeps a uniform loop uniform."""
+        if not self._cuts_loops:
+            return "", ""
+        turns, number = self._expressions.fresh("turns"), len(self.loop_lines)
+        self.loop_lines.append(scope.first_line + node.line)
+        return f"var {turns} = 0u;", f"if {turns} == settings.max_turns {{ report_cut({number}u); break; }} {turns}++;"
 
     def _local(self, node: tree.Declare, scope: Scope) -> str:
         expressions = self._expressions
