@@ -119,9 +119,11 @@ def test_a_hanging_point_leaves_the_cases_others_their_results(project):
         "kernels/double/twice.wgsl", "return 2.0 * value;", HANG.replace("COUNT == 6u", "WORKGROUP_SIZE == 32u")
     )
     project.change_case("double", "stored", lambda case: case.update(tunableSpace={"WORKGROUP_SIZE": [32, 64]}))
-    project.run("timeout=5", "cases=stored", expect=1)
+    project.run("timeout=8", "cases=stored", expect=1)
     statuses = project.sql("SELECT point ->> 'WORKGROUP_SIZE', status FROM results WHERE case_name = 'stored'")
     assert dict(statuses) == {"32": "timeout", "64": "pass", "256": "pass"}
+    [(message,)] = project.sql("SELECT message FROM results WHERE status = 'timeout'")
+    assert "the loop at kernels/double/twice.wgsl:" in message
 
 
 def test_an_endless_loop_times_out_and_is_tried_again(project):

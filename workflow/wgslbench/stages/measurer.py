@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 from typing import Any
 
 from wgslbench.catalog import PEERS
@@ -154,6 +155,8 @@ class Measurer:
             except (UserError, WorkerLost) as error:
                 culprit = self._culprit(error) if len(rows) + 1 < MAX_LOSSES else None
                 outcome = self._outcome_of(error, results.points)
+                if culprit in waiting and outcome.status == "timeout":
+                    outcome = self._with_loop(outcome, limit_s, datasets, programs[culprit])
                 for plan in [culprit] if culprit in waiting else [plan for plan in waiting if plan in plans]:
                     rows[plan] = self._row(results, subjects[plan], outcome, is_conclusive=False)
                 waiting = [plan for plan in waiting if plan != culprit] if culprit in waiting else []
@@ -195,6 +198,12 @@ class Measurer:
     def _culprit(self, error: Exception) -> str | None:
         """The program that was running, unless the fault was in the user's Python."""
         return error.activity if isinstance(error, WorkerLost) and not error.place(self._workspace.root) else None
+
+    def _with_loop(self, hang: Outcome, limit_s: float, datasets: list[StoredCase], program: Program) -> Outcome:
+        with suppress(UserError, WorkerLost):
+            if loop := self._on_gpu(limit_s, "find_hang", datasets, program):
+                return replace(hang, message=f"{hang.message}: {loop}")
+        return hang
 
     def _outcome_of(self, error: Exception, points: Sequence[PointSummary] = ()) -> Outcome:
         if isinstance(error, WriteError):
