@@ -17,7 +17,7 @@ from pathlib import Path
 
 from wgslbench.gpu.checker import Checker
 from wgslbench.gpu.device import open_device
-from wgslbench.gpu.measure import measure
+from wgslbench.gpu.measure import explain_hang, measure
 from wgslbench.gpu.sanitising import Sanitiser
 from wgslbench.kernel import Capabilities
 from wgslbench.kernel.check import Verdict, judge
@@ -36,8 +36,6 @@ MAX_CASE_BYTES = 8 * 2**20
 # A mutant is tried in so many of the programs whose run it changes.
 PROGRAMS = 8
 TIMEOUT_S = 45
-# A mutant that hangs in one program may show its line in another, but each hang costs the timeout.
-MAX_HANGS = 3
 ENDLESS = "it never ends"
 LOCATED, WRONG, HARMLESS, MISSED = "Caught with a line", "Caught by its answer alone", "Harmless", "Missed"
 _MARKER = re.compile(r"<<(\d+):(\d+)>>")
@@ -132,7 +130,6 @@ class _Runner:
         return HARMLESS, f"{tried}, {seen}, and the answer is right"
 
     def _results(self, mutation: Mutation, trials: list[Trial]) -> Iterator[tuple[str, str]]:
-        hangs = 0
         for trial in trials:
             if trial.program.digest not in self.sound and (alarm := self._run(_fault, trial, trial.program)):
                 sys.exit(f"{trial.case} fails unchanged: {alarm}")
@@ -140,8 +137,7 @@ class _Runner:
             mutant = mutate(trial.program, mutation)
             if fault := self._run(_fault, trial, mutant):
                 yield LOCATED if ".wgsl:" in fault else WRONG, f"{trial.case}: {fault}"
-                hangs += fault == ENDLESS
-                if ".wgsl:" in fault or hangs == MAX_HANGS:
+                if ".wgsl:" in fault or fault == ENDLESS:
                     return
             hint = mutation.is_barrier and not fault and self._run(_unordered_atomics, trial, mutant)
             if hint and hint != self._run(_unordered_atomics, trial, trial.program):
@@ -153,7 +149,7 @@ class _Runner:
         except multiprocessing.TimeoutError:
             self._pool.terminate()
             self._pool = multiprocessing.get_context("spawn").Pool(1)
-            return ENDLESS
+            return (task is _fault and self._run(_hang, trial, program)) or ENDLESS
         return message and _MARKER.sub(lambda found: program.origin(int(found[1]), int(found[2])), message)
 
 
@@ -183,6 +179,11 @@ def _reached(trial: Trial) -> dict[Mutation, bool]:
 def _fault(trial: Trial, program: Program) -> str | None:
     problem, read_input, check = _judge(trial)
     return measure(open_device(), problem, {"": program}, read_input, check, timed=False)[""].message
+
+
+def _hang(trial: Trial, program: Program) -> str | None:
+    problem, read_input, _ = _judge(trial)
+    return explain_hang(open_device(), problem, program, read_input)
 
 
 def _unordered_atomics(trial: Trial, program: Program) -> str | None:
