@@ -68,6 +68,28 @@ def test_keys_rank_elements_as_numpy_sorts_them(tmp_path, dtype, smallest):
     assert (np.unique(-keys if smallest else keys, return_inverse=True)[1] == ranks).all()
 
 
+@pytest.mark.parametrize("smallest", [False, True])
+@pytest.mark.parametrize("dtype", NUMBERS)
+def test_extremes_give_the_best_key_of_any_two_edge_patterns(tmp_path, dtype, smallest):
+    size = np.dtype(dtype).itemsize
+    sign = 1 << (8 * size - 1)
+    infinity = np.array(np.inf, dtype).view(f"u{size}").item() if dtype.startswith("float") else sign // 2
+    magnitudes = [0, 1, 2, infinity - 1, infinity, infinity + 1, sign - 2, sign - 1]
+    edges = np.array([*magnitudes, *(sign + magnitude for magnitude in magnitudes)], f"u{size}")
+    # A vector for each pair, of which the second is in one place.
+    x = np.repeat(edges, edges.size * 16 // size).reshape(THREADS, -1)
+    x[np.arange(THREADS), np.arange(THREADS) % 3] = np.tile(edges, edges.size)
+    head = '# include "common/keys.wgsl"\n# include "common/extremes.wgsl"'
+    body = """let vector = load_x_vector(thread);
+        var best = 0u;
+        @unroll for (var part = 0u; part < VECTOR; part++) {
+            best = max(best, key_of(element_at(vector, part, KEY_BITS)));
+        }
+        store_y_vector(thread, vec4(best_key_in(vector), best, 0u, 0u));"""
+    keys = run(tmp_path, x.ravel().view(dtype), head, body, **key_constants(dtype, smallest)).view(np.uint32)
+    assert (keys[::4] == keys[1::4]).all() and np.unique(keys[::4]).size >= 9
+
+
 @pytest.mark.parametrize("without", [frozenset(), frozenset({"subgroups"})])
 @pytest.mark.parametrize(
     ("threads", "stride"), [(1, 1), (4, 1), (32, 1), (256, 1), (2, 2), (64, 4), (4, 64), (16, 3), (32, 3)]
