@@ -56,8 +56,7 @@ class Sanitiser:
         causes = _first([*found.stray_loads, *found.unordered_atomics], ", or ")
         if found.stray_loads and not known:
             return f"{causes}; the answer depends on what is loaded there: {verdict.fault}"
-        fault = known or f"right on the first run, but on a sanitised one {verdict.fault}"
-        return f"{fault}; perhaps because {causes}" if causes else fault
+        return _with_causes(known or f"right on the first run, but on a sanitised one {verdict.fault}", causes)
 
     @cached_property
     def _steps(self) -> list[Instrumented]:
@@ -106,11 +105,12 @@ class HangFinder(Sanitiser):
                 break
         if not (found := self.findings).cut_loops:
             return None
-        loops = _first(found.cut_loops, " and at ")
-        causes = _first([*found.faults, *found.stray_loads, *found.unordered_atomics], ", or ")
-        return f"the loop at {loops} was still going after {turns:,} turns" + f"; perhaps because {causes}" * bool(
-            causes
-        )
+        fault = f"the loop at {_first(found.cut_loops, ' and at ')} was still going after {turns:,} turns"
+        return _with_causes(fault, _first([*found.faults, *found.stray_loads, *found.unordered_atomics], ", or "))
+
+
+def _with_causes(fault: str, causes: str) -> str:
+    return f"{fault}; perhaps because {causes}" if causes else fault
 
 
 def _first(findings: list[str], separator: str) -> str:
